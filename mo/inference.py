@@ -1,0 +1,190 @@
+"""Runs each operator's `infer()` over a graph, and completes the values that follow from constants."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mo import dtypes
+from mo.errors import ModelError
+from mo.graph import Graph
+from mo.info import MOST_SYMBOLIC, Info
+from mo.node import ABSENT, Node, UnknownRankError
+from mo.schemas import result_dtypes
+from mo.symbolic import Expr, Facts, bounds, unknown_integer
+from mo.symbolic.expr import Knowledge
+from mo.symbolic.real import InexactError
+from mo.tensor import SMALL, Array, ArrayTensor, DeclinedError, Deferred, Tensor
+
+MOST_WORK = 1 << 30  # bytes computed on the way to one constant
+_DEEPEST_RECIPE = 40
+_MOST_FOR_UNKNOWN_SHAPE = 1 << 20  # input elements evaluated just to learn an output's shape
+_MOST_UNKNOWN_INTEGERS = 16
+
+
+def infer_graph(graph: Graph) -> None:
+    """Infer every value afresh from the declared inputs. Stored shapes are never trusted."""
+    with Facts.scope(nested=False) as graph.model.facts:
+        graph.model.sizes = {}
+        _infer_scope(graph, [graph.declared_info(entry.declared) for entry in graph.inputs], tolerant=False)
+
+
+def infer_body(body: Graph, inputs: Callable[[], Sequence[Info]] = list) -> list[Info]:
+    """Infer a body and return its outputs. Symbols that `inputs()` creates are the body's own.
+
+    A body may never run, so a contradiction in it is no error: the node's outputs are just unknown.
+    """
+    with Facts.scope(nested=True):
+        infos = inputs()
+        if len(infos) != len(body.inputs):
+            raise ModelError(f"its body takes {len(body.inputs)} inputs, but is given {len(infos)}")
+        _infer_scope(body, infos, tolerant=True)
+    return [value.info for value in body.outputs]
+
+
+def _infer_scope(graph: Graph, inputs: Sequence[Info], tolerant: bool) -> None:
+    for entry, info in zip(graph.inputs, inputs, strict=True):
+        entry.value.info = _with_unknown_elements(info)
+    order, start = graph.sorted_nodes(), Knowledge.epoch
+    for node in order:
+        if Knowledge.epoch != start:
+            for value in node.dependencies():
+                value.info = value.info.resolved()
+        try:
+            infos = infer_node(node)
+        except ModelError:
+            if not tolerant:
+                raise
+            infos = [Info(dtype) for dtype in result_dtypes(node)]
+        for value, info in zip(node.outputs, infos, strict=True):
+            value.info = info
+    if Knowledge.epoch != start:
+        for scope in graph.scopes():
+            for value in [entry.value for entry in scope.inputs] + [v for node in scope for v in node.outputs]:
+                value.info = value.info.resolved()
+
+
+def infer_node(node: Node) -> list[Info]:
+    """What is known of a node's outputs, from what is known of its inputs. Stores nothing."""
+    try:
+        try:
+            result = node.op.infer(node)
+        except UnknownRankError:
+            return [Info(dtype) for dtype in result_dtypes(node)]
+        infos = [result] if isinstance(result, Info) else list(result)
+        if len(infos) < len(node.outputs):
+            raise ModelError(f"it has {len(node.outputs)} outputs, but can give only {len(infos)}")
+        return [_with_unknown_elements(info) for info in _with_values(node, infos[: len(node.outputs)])]
+    except ModelError as error:
+        shapes = ", ".join(str(value.info) for value in node.inputs if value is not ABSENT)
+        raise ModelError(f"{node}: {error}" + (f" (inputs: {shapes})" if shapes else "")) from error
+
+
+def _with_unknown_elements(info: Info) -> Info:
+    """Small integer tensors that only the data decides get a symbol for each element, which then flows on."""
+    if info.dtype in dtypes.INDICES and info.const is None and info.symbolic is None:
+        size = _static_size(info)
+        if size is not None and size <= _MOST_UNKNOWN_INTEGERS and len(info.shape or ()) <= 1:
+            symbols = [unknown_integer(*dtypes.integer_range(info.dtype)) for _ in range(size)]
+            return Info.of_elements(info.dtype, symbols if info.shape else symbols[0])
+    return info
+
+
+def _static_size(info: Info) -> int | None:
+    shape: Any = info.shape
+    return None if shape is None or Expr in map(type, shape) else int(math.prod(shape))
+
+
+def _with_values(node: Node, infos: list[Info]) -> list[Info]:
+    symbolic = False
+    for value in node.dependencies() if node.bodies else node.inputs:
+        if value.info.const is None and value is not ABSENT:
+            if value.info.symbolic is None:
+                return infos
+            symbolic = True
+    if all(info.const is not None or info.symbolic is not None for info in infos) or node.op.is_random(node):
+        return infos
+    if any(type(info) is not Info for info in infos):
+        return infos
+    sizes = [_static_size(info) for info in infos]
+    if symbolic:
+        return _with_symbolic_values(node, infos) if all(n is not None and n <= MOST_SYMBOLIC for n in sizes) else infos
+    operands = [tensor for value in node.dependencies() if (tensor := value.const) is not None]
+    largest = max((tensor.size for tensor in operands), default=0)
+    if None in sizes or any(info.dtype in (dtypes.UNKNOWN, dtypes.STRING) for info in infos):
+        affordable = max(largest, *(size or 0 for size in sizes)) <= _MOST_FOR_UNKNOWN_SHAPE
+        return _with_computed_values(node, infos) if affordable else infos
+    if largest <= SMALL and all(size is not None and size <= SMALL for size in sizes):
+        return _with_computed_values(node, infos)
+    return [_with_deferred_value(node, infos, index, operands) for index in range(len(infos))]
+
+
+def _listed(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, list | tuple) else [result]
+
+
+def _with_symbolic_values(node: Node, infos: list[Info]) -> list[Info]:
+    try:
+        result = node.op.evaluate_symbolic(node)
+    except InexactError:
+        return infos
+    if result is None:
+        return infos
+    arrays = [np.asarray(array, object) for array in _listed(result)]
+    return [
+        info if _may_overflow(array, info.dtype) else Info.of_elements(info.dtype, array)
+        for info, array in zip(infos, arrays, strict=False)
+    ]
+
+
+def _may_overflow(elements: Array, dtype: int) -> bool:
+    if dtype not in dtypes.INTEGERS:
+        return dtype not in (dtypes.BOOL, dtypes.FLOAT, dtypes.DOUBLE)
+    least, most = dtypes.integer_range(dtype)
+    for item in elements.flat:
+        if isinstance(item, Expr) and not (dtype in dtypes.INDICES and is_size_arithmetic(item)):
+            low, high = bounds(item)
+            if low < least or high > most:
+                return True
+    return False
+
+
+def is_size_arithmetic(dim: Expr) -> bool:
+    """Whether it is made of sizes and modest constants alone, which are taken not to overflow."""
+    modest = abs(dim.offset) < 1 << 30 and all(abs(factor) < 1 << 30 for _, factor in dim.terms)
+    return modest and all(symbol.is_size for symbol in dim.symbols)
+
+
+def _compute(node: Node, infos: list[Info], operands: list[Tensor | None]) -> list[Array]:
+    with np.errstate(all="ignore"):
+        result = node.op.evaluate(node, *(None if tensor is None else tensor.array() for tensor in operands))
+        if result is None:
+            raise DeclinedError
+        pairs = list(zip(_listed(result), infos, strict=False))
+        arrays = [np.asarray(array, dtypes.to_numpy(info.dtype) if info.dtype else None) for array, info in pairs]
+    for array, info in zip(arrays, infos, strict=True):
+        if _static_size(info) is not None and array.shape != info.shape:
+            raise AssertionError(f"{node} was inferred as {info}, but evaluates to {array.shape}")
+    return arrays
+
+
+def _with_computed_values(node: Node, infos: list[Info]) -> list[Info]:
+    try:
+        arrays = _compute(node, infos, [value.const for value in node.inputs])
+    except DeclinedError:
+        return infos
+    return [Info.constant(ArrayTensor(array)) for array in arrays]
+
+
+def _with_deferred_value(node: Node, infos: list[Info], index: int, operands: list[Tensor]) -> Info:
+    info = infos[index]
+    shape: Any = info.shape
+    tensor = node.op.defer(node, shape, *operands)
+    if tensor is None:
+        compute = partial(_compute, node, infos, [value.const for value in node.inputs])
+        tensor = Deferred(info.dtype, shape, lambda: compute()[index], operands, certain=node.op.always_evaluates)
+    return Info.constant(tensor) if tensor.work <= MOST_WORK and tensor.depth <= _DEEPEST_RECIPE else info

@@ -1,0 +1,65 @@
+"""Writes a graph as an ONNX file, streaming the weights from wherever they are."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import BinaryIO
+
+import onnx
+
+from mo.encoding import Encoder, Shapes
+from mo.graph import Graph
+from mo.onnx_io.wire import GRAPH_FIELD, INITIALIZER_FIELD, RAW_DATA_FIELD, field_header, point_to
+from mo.tensor import Tensor
+
+_PROTOBUF_LIMIT = (1 << 31) - (1 << 20)
+_PAGE = 4096  # runtimes can map external data that starts on a page
+
+
+def data_path(path: Path) -> Path:
+    return path.with_name(path.name + ".data")
+
+
+def write_onnx(graph: Graph, path: Path, *, external_data: bool = False, shapes: Shapes = Shapes.MAIN_GRAPH) -> None:
+    """Write straight to `path`, and to `data_path(path)` if asked to or past protobuf's 2 GB."""
+    encoder = Encoder(graph, shapes)
+    model = encoder.proto
+    weights = [(onnx.TensorProto(name=name, data_type=t.dtype, dims=t.shape), t) for name, t in encoder.large]
+    inline_size = model.ByteSize() + sum(header.ByteSize() + 20 + tensor.nbytes for header, tensor in weights)
+    if weights and (external_data or inline_size > _PROTOBUF_LIMIT):
+        _write_data(weights, data_path(path))
+        model.graph.initializer.extend(header for header, _ in weights)
+        path.write_bytes(model.SerializeToString())
+    else:
+        _write_inline(model, weights, path)
+
+
+def _write_data(weights: list[tuple[onnx.TensorProto, Tensor]], path: Path) -> None:
+    with path.open("wb") as file:
+        for header, tensor in weights:
+            file.write(bytes(-file.tell() % (_PAGE if tensor.nbytes >= 16 * _PAGE else 64)))
+            point_to(header, path.name, file.tell(), tensor.nbytes)
+            _stream(tensor, file)
+
+
+def _write_inline(model: onnx.ModelProto, weights: list[tuple[onnx.TensorProto, Tensor]], path: Path) -> None:
+    # A message's fields may come in any order, so the weights simply follow the rest of the graph.
+    structure = model.graph.SerializeToString()
+    model.ClearField("graph")
+    heads = []
+    for header, tensor in weights:
+        head = header.SerializeToString() + field_header(RAW_DATA_FIELD, tensor.nbytes)
+        heads.append(field_header(INITIALIZER_FIELD, len(head) + tensor.nbytes) + head)
+    length = len(structure) + sum(map(len, heads)) + sum(tensor.nbytes for _, tensor in weights)
+    with path.open("wb") as file:
+        file.writelines([model.SerializeToString(), field_header(GRAPH_FIELD, length), structure])
+        for head, (_, tensor) in zip(heads, weights, strict=True):
+            file.write(head)
+            _stream(tensor, file)
+
+
+def _stream(tensor: Tensor, file: BinaryIO) -> None:
+    start = file.tell()
+    file.writelines(tensor.chunks())
+    if file.tell() - start != tensor.nbytes:
+        raise AssertionError(f"{tensor} gave {file.tell() - start} bytes")

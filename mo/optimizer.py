@@ -1,0 +1,89 @@
+"""The passes over a graph, in their order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import onnx
+
+from mo.errors import ModelError, UsageError
+from mo.graph import Graph
+from mo.inference import infer_graph
+from mo.info import Info
+from mo.rewriter import Rewriter, Trace
+from mo.rule import Rewrite, Rule, Settings, Stage, all_rules
+from mo.schemas import signature
+from mo.symbolic import is_opaque
+
+OLDEST_TARGET, NEWEST_TARGET = 11, 28  # the newest is onnxruntime's
+_MOST_ROUNDS = 4
+
+
+def default_fold_limit(graph: Graph) -> int:
+    """64 KiB and a hundredth of the weights."""
+    return (1 << 16) + sum(
+        value.const.nbytes for value in graph.constants() if value.const and not value.const.work
+    ) // 100
+
+
+def freeze_defaults(graph: Graph) -> None:
+    """Make constants of the inputs that have an initializer."""
+    for entry in graph.inputs:
+        if entry.default is not None:
+            graph.replace(entry.value, graph.constant(entry.default, name=entry.declared.name))
+    graph.inputs = [entry for entry in graph.inputs if entry.default is None]
+
+
+def retarget(graph: Graph, opset: int) -> None:
+    """Set the opset to write. Rewriting then lowers what that opset lacks."""
+    model = graph.model
+    newest = min(NEWEST_TARGET, onnx.defs.onnx_opset_version())
+    if opset != model.opset and not OLDEST_TARGET <= opset <= newest:
+        raise UsageError(f"the opset must be from {OLDEST_TARGET} to {newest}, not {opset}")
+    model.opsets[""] = opset
+    if model.header.ir_version:
+        needed = onnx.helper.find_min_ir_version_for([onnx.helper.make_opsetid("", opset)], ignore_unknown=True)
+        model.header.ir_version = max(model.header.ir_version, needed)
+
+
+def rewrite(graph: Graph, rules: Sequence[Rule], settings: Settings, trace: Trace | None = None) -> None:
+    """Infer the graph and apply the rules until nothing changes. What is left can be written."""
+    graph.remove_unused()
+    for _ in range(_MOST_ROUNDS):
+        infer_graph(graph)
+        doubts = _doubts(graph)
+        rewriter = Rewriter(graph, rules, settings, trace)
+        rewriter.run()
+        # Inferring afresh proves more only where rewriting has removed a branch or merged unknown sizes.
+        settled = not rewriter.changes or not doubts or _doubts(graph) == doubts
+        if settled:
+            break
+    rewriter.finish()
+    _check_writable(graph, settings)
+
+
+def lower_only(graph: Graph) -> None:
+    """Do no more than it takes to write the graph as standard ONNX."""
+    rewrite(graph, [rule for rule in all_rules() if rule.required], Settings())
+
+
+def folding_rules() -> list[Rule]:
+    return [rule for rule in all_rules() if rule.required or rule.stage is Stage.FOLD]
+
+
+def _doubts(graph: Graph) -> int:
+    """The number of bodies, and of tensors whose shapes do not follow from the inputs'."""
+    infos = [value.info for scope in graph.scopes() for node in scope for value in node.outputs]
+    vague = sum(type(info) is Info and (info.shape is None or any(map(is_opaque, info.shape))) for info in infos)
+    return vague + sum(1 for _ in graph.scopes()) - 1
+
+
+def _check_writable(graph: Graph, settings: Settings) -> None:
+    build, opset = Rewrite(graph, settings), graph.model.opset
+    for node in (node for scope in graph.scopes() for node in scope):
+        # What the source already had at this opset passes through, known to ONNX or not.
+        untouched = node.op.standard and (
+            node.opset == opset or node.op.domain or not signature("", node.op.name, node.opset)
+        )
+        if (not untouched or node.kind in settings.avoid) and (why := build.obstacle(node)):
+            raise ModelError(f"{node} cannot be written and has no lowering: {why}")

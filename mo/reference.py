@@ -1,0 +1,23 @@
+"""How the source model gives the outputs that an edited result must have."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import onnx
+
+Arrays: TypeAlias = dict[str, Any]  # by input or output name
+
+
+class Reference:
+    """For a conversion without edits. A subclass redoes the edits in numpy, apart from the graph's own code."""
+
+    rounds_weights = False  # the result's weights have less precision than the source's
+
+    def prepare(self, source: onnx.ModelProto) -> None:
+        """Cut the source, or loosen its declared shapes, in place. Its large weights are external data."""
+
+    def run(self, run_source: Callable[[Arrays], Arrays], feed: Arrays) -> Arrays:
+        """The outputs that the result must give for `feed`, which holds the result's inputs."""
+        return run_source(feed)

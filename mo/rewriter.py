@@ -1,0 +1,218 @@
+"""Applies rules to a fixed point. A worklist revisits only what a change touched."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from time import perf_counter
+
+from mo.errors import ModelError
+from mo.graph import Graph
+from mo.inference import infer_node
+from mo.node import Node, UnknownRankError, Value
+from mo.rule import Rewrite, Rule, Settings, Stage
+
+_STEPS_PER_NODE = 100  # far above any real need; rules that undo each other stop here
+_MOST_NEIGHBOURS = 8  # readers woken when a value's uses change; waking all of a popular value's is quadratic
+
+
+@dataclass
+class Trace:
+    """What fired, in order, and what it cost."""
+
+    steps: list[tuple[str, str]] = field(default_factory=list)  # rule and node, for each optional rewrite
+    seconds: Counter[str] | None = None  # by rule; set it to have them measured
+    exhausted: bool = False  # the rules reached no fixed point
+
+    def fired(self) -> Counter[str]:
+        return Counter(name for name, _ in self.steps)
+
+
+class _Index(dict[str, list[Rule]]):
+    """The rules that start from each kind of node."""
+
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self.rules = list(rules)
+
+    def __missing__(self, kind: str) -> list[Rule]:
+        found = self[kind] = [rule for rule in self.rules if rule.kinds == () or kind in (rule.kinds or ())]
+        return found
+
+
+class Rewriter:
+    """Rewrites one inferred graph."""
+
+    def __init__(self, graph: Graph, rules: Sequence[Rule], settings: Settings, trace: Trace | None = None) -> None:
+        self.graph = graph
+        self.rules = rules
+        self.settings = settings
+        self.trace = Trace() if trace is None else trace
+        self.changes = 0
+        self._build = Rewrite(graph, settings)
+        self._stage = Stage.FOLD
+        self._touched: deque[Node] = deque()
+        self._queued: set[Node] = set()
+        self._stale: set[Node] = set()  # more is known of their inputs than when they were inferred
+        self._most_steps = len(self.trace.steps) + _STEPS_PER_NODE * (sum(map(len, graph.scopes())) + 100)
+
+    def run(self) -> None:
+        """Bring in the stages one by one, then go on until no rule applies anywhere."""
+        active: list[Rule] = []
+        for stage in sorted({max(rule.stage, Stage.SIMPLIFY) for rule in self.rules} - {Stage.FINISH}):
+            self._stage = stage
+            new = [rule for rule in self.rules if rule.stage <= stage and rule not in active]
+            active += new
+            self._sweep(new, active)
+        # A change deep inside a long pattern is beyond the worklist's reach.
+        while self._sweep(active, active):
+            pass
+
+    def finish(self) -> None:
+        self._stage = Stage.FINISH
+        last = [rule for rule in self.rules if rule.stage is Stage.FINISH]
+        self._sweep(last, [rule for rule in self.rules if rule.stage is Stage.FOLD])
+
+    def _sweep(self, everywhere: list[Rule], where_touched: list[Rule]) -> bool:
+        before = self.changes
+        for rule in everywhere:
+            if rule.kinds is None:
+                self._try(rule, None)
+        first, again = _Index(everywhere), _Index(where_touched)
+        if everywhere == where_touched:  # the walk below reaches them all, and in order
+            self._touched.clear()
+            self._queued.clear()
+        order = list(self.graph.walk())
+        ahead = set(order)
+        woken: set[Node] = set()
+        for node in order:
+            ahead.discard(node)
+            if node.alive:
+                self._visit(node, again if node in woken else first)
+            while self._touched:
+                touched = self._touched.popleft()
+                self._queued.discard(touched)
+                if touched in ahead:
+                    woken.add(touched)
+                elif touched.alive:
+                    self._visit(touched, again)
+        return self.changes > before
+
+    def _visit(self, node: Node, index: _Index) -> None:
+        if node in self._stale:
+            self._refresh(node)
+        for rule in index[node.kind]:
+            if self._try(rule, node):
+                return
+
+    def _refresh(self, node: Node) -> None:
+        self._stale.discard(node)
+        try:
+            infos = infer_node(node)
+        except ModelError:
+            if node.graph.parent is None:
+                raise
+            return  # a body may never run
+        for value, info in zip(node.outputs, infos, strict=True):
+            if (better := value.info.refined(info)) is not value.info:
+                value.info = better
+                self._wake_readers(value, stale=True)
+
+    def _try(self, rule: Rule, node: Node | None) -> bool:
+        trace, build = self.trace, self._build
+        if not rule.required and len(trace.steps) in (self.settings.most_steps, self._most_steps):
+            trace.exhausted = len(trace.steps) == self._most_steps
+            return False
+        build.graph = self.graph if node is None else node.graph
+        start = 0.0 if trace.seconds is None else perf_counter()
+        try:
+            result = rule.apply(self.graph if node is None else node, build)
+        except UnknownRankError:
+            result = None
+            build.replacements.clear()
+        fired = False
+        if result is not None or build.created or build.replacements or build.growth:
+            if node is not None and result is not None:
+                build.replacements += zip(node.outputs, [result] if isinstance(result, Value) else result, strict=False)
+            fired = self._commit(rule, node)
+            self._build = Rewrite(self.graph, self.settings)
+        if trace.seconds is not None:
+            trace.seconds[rule.name] += perf_counter() - start  # type: ignore[assignment]
+        return fired
+
+    def _commit(self, rule: Rule, node: Node | None) -> bool:
+        build = self._build
+        pairs = [(old, new) for old, new in build.replacements if old is not new and old.uses]
+        wanted = {new for _, new in pairs}
+        for made in reversed(build.created):
+            if not any(value.uses or value in wanted for value in made.outputs):
+                made.graph.remove(made)
+        created = [made for made in build.created if made.alive]
+        if not pairs or not (rule.required or all(map(self._acceptable, created))):
+            for made in reversed(created):
+                made.graph.remove(made)
+            return False
+        self.changes += 1
+        self.settings.fold_limit -= build.growth
+        if not rule.required:
+            self.trace.steps.append((rule.name, "the graph" if node is None else repr(node)))
+        for made in created:
+            self._wake(made)
+            for inner in (inner for body in made.bodies for inner in body.walk()):
+                self._wake(inner)
+        fresh = set(created)
+        for old, new in pairs:
+            self._replace(old, new, fresh)
+        self._remove_dead([old.producer for old, _ in pairs])
+        return True
+
+    def _acceptable(self, node: Node) -> bool:
+        if not node.op.standard:
+            return self._stage < Stage.LOWER or node.op.domain != ""
+        if node.output.const is not None and node.output.const.size <= 1024:
+            return True  # it folds at once
+        kernels = node.op.kernel_types
+        if kernels is not None and node.inputs[0].dtype not in kernels:
+            return False
+        return node.bodies != () or self._build.obstacle(node) is None
+
+    def _replace(self, old: Value, new: Value, fresh: set[Node]) -> None:
+        if (producer := new.producer) in fresh and producer is not None:
+            new.name = new.name or old.name
+            if old.producer is not None and not producer.name:
+                producer.name, producer.extras = old.producer.name, old.producer.extras
+        elif new.graph is None and new.name is None:
+            new.name = old.name
+        best = old.info.refined(new.info)
+        if new.graph is old.graph and new.producer is not None:
+            new.info = best
+        self._wake_readers(old, stale=best is not old.info or best.const is not new.info.const)
+        for reader, position in list(old.uses):
+            if reader not in fresh:
+                self.graph.set_input(reader, position, new)
+
+    def _wake(self, node: Node) -> None:
+        if node not in self._queued and node is not node.graph.sink:
+            self._queued.add(node)
+            self._touched.append(node)
+
+    def _wake_readers(self, value: Value, stale: bool) -> None:
+        for reader, _ in value.uses:
+            node = reader.graph.owner if reader is reader.graph.sink else reader
+            if node is not None:
+                self._wake(node)
+                if stale:
+                    self._stale.add(node)
+
+    def _remove_dead(self, suspects: list[Node | None]) -> None:
+        while suspects:
+            node = suspects.pop()
+            if node is None or not node.alive or any(value.uses for value in node.outputs):
+                continue
+            read = list(node.dependencies())
+            node.graph.remove(node)
+            for value in read:
+                if not value.uses:
+                    suspects.append(value.producer)
+                elif value.graph is not None and len(value.uses) <= _MOST_NEIGHBOURS:
+                    self._wake_readers(value, stale=False)

@@ -1,0 +1,83 @@
+"""Conversions between element types."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from mo import dtypes, symbolic
+from mo.axes import Axes
+from mo.builder import Builder
+from mo.info import Info
+from mo.node import Node
+from mo.op import Arrays, Form, Infos, Op, Values
+from mo.ops.common import widened
+from mo.ops.fallback import evaluate_by_reference
+from mo.symbolic import Dim, Real
+from mo.symbolic.real import InexactError
+from mo.tensor import Tensor, elementwise
+
+ORDINARY = dtypes.FLOATS | dtypes.INTEGERS | {dtypes.BOOL}
+
+
+class Cast(Op):
+    def infer(self, node: Node) -> Infos:
+        x = node.inputs[0]
+        dtypes.to_numpy(node["to"])
+        return x.info if x.dtype == node["to"] else Info(node["to"], x.info.shape)
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        source, target = dtypes.of(inputs[0].dtype), node["to"]
+        if not {source, target} <= ORDINARY:
+            return evaluate_by_reference(node, *inputs)
+        x = widened(inputs[0])
+        if source in dtypes.FLOATS and target in dtypes.INTEGERS:
+            low, high = dtypes.integer_range(target)
+            if not ((x > low - 1.0) & (x < high + 1.0)).all():
+                return None  # undefined, and processors differ
+        return x.astype(dtypes.to_numpy(target))
+
+    def evaluate_symbolic(self, node: Node) -> Arrays:
+        x, target = node.inputs[0], node["to"]
+
+        def convert(item: Dim | Real) -> Dim | Real:
+            if isinstance(item, Real):
+                if target == dtypes.BOOL or (target in dtypes.FLOATS and item.denominator != 1):
+                    raise InexactError
+                return item if target in dtypes.FLOATS else item.truncated()
+            if target == dtypes.BOOL:
+                return 1 - symbolic.equal(item, 0)
+            if target not in dtypes.FLOATS:
+                return item
+            if isinstance(item, int):
+                return Real.of(float(item))
+            if not all(symbol.is_size for symbol in item.symbols):
+                raise InexactError
+            return Real(item)
+
+        return None if x.elements is None else np.asarray(np.frompyfunc(convert, 1, 1)(x.elements), object)
+
+    def defer(self, node: Node, shape: tuple[int, ...], *inputs: Tensor) -> Tensor | None:
+        if inputs[0].dtype in ORDINARY and node["to"] in dtypes.FLOATS:
+            return elementwise(widened, *inputs, dtype=node["to"])
+        return None
+
+    def axes(self, node: Node) -> Axes | None:
+        return Axes()
+
+    def encode(self, node: Node, opset: int) -> Form | None:
+        # The other attributes concern only 8-bit floats, and older opsets lack them.
+        return Form(self.name, node.inputs, {"to": node["to"]} if node["to"] in ORDINARY else node.attrs)
+
+
+class CastLike(Op):
+    def infer(self, node: Node) -> Infos:
+        return Info(node.inputs[1].dtype, node.inputs[0].info.shape)
+
+    def axes(self, node: Node) -> Axes | None:
+        return Axes()
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        x, model = node.inputs
+        return build.Cast(x, to=model.dtype, **node.attrs) if model.dtype else None

@@ -1,0 +1,267 @@
+"""Operators that compute each element from the elements at the same, or a broadcast, position."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from mo import dtypes, symbolic
+from mo.axes import Axes
+from mo.builder import Builder
+from mo.errors import ModelError
+from mo.info import Info
+from mo.node import ABSENT, Node, Value
+from mo.op import Arrays, Form, Infos, Op, Values
+from mo.ops.common import broadcast_shapes, widened
+from mo.symbolic import Dim, Real
+from mo.tensor import Array, Tensor, elementwise
+
+Function = Callable[..., Any]
+
+
+class Elementwise(Op, register=False):
+    """A member names its function on arrays and, if exporters apply it to sizes, on Dims and on Reals."""
+
+    on_arrays: Function
+    on_dims: Function | None = None
+    on_reals: Function | None = None
+    result_dtype: int | None = None  # where it is not that of the operand at `typed_like`
+    typed_like = 0
+    always_evaluates = True
+
+    def infer(self, node: Node) -> Infos:
+        shapes = [value.shape for value in node.inputs if value is not ABSENT]
+        return Info(self.result_dtype or node.inputs[self.typed_like].dtype, broadcast_shapes(shapes))
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        result: Array = type(self).on_arrays(*map(widened, inputs))
+        return result
+
+    def evaluate_symbolic(self, node: Node) -> Arrays:
+        floats = {value.dtype in dtypes.FLOATS for value in node.inputs[self.typed_like :]}
+        function = type(self).on_reals if True in floats else type(self).on_dims
+        operands: list[Any] = [value.elements for value in node.inputs]
+        if function is None or len(floats) > 1 or any(operand is None for operand in operands):
+            return None
+        return np.asarray(np.frompyfunc(function, len(operands), 1)(*operands), object)
+
+    def defer(self, node: Node, shape: tuple[int, ...], *inputs: Tensor) -> Tensor | None:
+        dtype = self.result_dtype or node.inputs[self.typed_like].dtype
+        if not self.always_evaluates or ABSENT in node.inputs:
+            return None
+        return elementwise(lambda *arrays: np.asarray(self.evaluate(node, *arrays)), *inputs, dtype=dtype)
+
+    def axes(self, node: Node) -> Axes | None:
+        return Axes(tuple(at for at, value in enumerate(node.inputs) if value is not ABSENT), broadcasts=True)
+
+
+class Add(Elementwise):
+    on_arrays = on_dims = on_reals = operator.add
+    commutative = True
+
+
+class Sub(Elementwise):
+    on_arrays = on_dims = on_reals = operator.sub
+
+
+class Mul(Elementwise):
+    on_arrays = on_dims = on_reals = operator.mul
+    commutative = True
+
+
+class Neg(Elementwise):
+    on_arrays = on_dims = on_reals = operator.neg
+
+
+class Division(Elementwise, register=False):
+    """Dividing an integer by zero is left for the runtime to report."""
+
+    always_evaluates = False
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        left, right = map(widened, inputs)
+        return None if right.dtype.kind in "iu" and not right.all() else self.divide(node, left, right)
+
+    def defer(self, node: Node, shape: tuple[int, ...], *inputs: Tensor) -> Tensor | None:
+        if inputs[0].dtype not in dtypes.FLOATS:
+            return None
+        return elementwise(lambda left, right: self.divide(node, widened(left), widened(right)), *inputs)
+
+    def divide(self, node: Node, left: Array, right: Array) -> Any:
+        raise NotImplementedError
+
+
+class Div(Division):
+    on_dims = symbolic.trunc_div
+    on_reals = operator.truediv
+
+    def divide(self, node: Node, left: Array, right: Array) -> Any:
+        return (left - np.fmod(left, right)) // right if left.dtype.kind in "iu" else left / right
+
+
+class Mod(Division):
+    defaults = {"fmod": 0}
+
+    def divide(self, node: Node, left: Array, right: Array) -> Any:
+        return np.fmod(left, right) if node["fmod"] else np.mod(left, right)
+
+    def evaluate_symbolic(self, node: Node) -> Arrays:
+        left, right = (value.elements for value in node.inputs)
+        if left is None or right is None or node.inputs[0].dtype in dtypes.FLOATS or 0 in right.ravel().tolist():
+            return None
+        quotient = np.frompyfunc(symbolic.trunc_div if node["fmod"] else operator.floordiv, 2, 1)(left, right)
+        return np.asarray(left - right * np.asarray(quotient, object), object)
+
+
+def _dim_power(base: Dim, exponent: Dim) -> Dim:
+    if not isinstance(exponent, int) or not 0 <= exponent <= 4:
+        raise symbolic.real.InexactError
+    return symbolic.product([base] * exponent)
+
+
+class Pow(Elementwise):
+    on_dims = _dim_power
+    always_evaluates = False
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        # Runtimes raise integers to a power in floating point, so only small results are beyond doubt.
+        base, exponent = (widened(array).astype(np.float64) for array in inputs)
+        result: Array = np.power(base, exponent)
+        return None if inputs[0].dtype.kind in "iu" and not (np.abs(result) < 2**31).all() else result
+
+
+class Max(Elementwise):
+    on_arrays = staticmethod(lambda *arrays: reduce(np.maximum, arrays))
+    on_dims = symbolic.maximum
+    commutative = True
+
+
+class Min(Elementwise):
+    on_arrays = staticmethod(lambda *arrays: reduce(np.minimum, arrays))
+    on_dims = symbolic.minimum
+    commutative = True
+
+
+class Sum(Elementwise):
+    on_arrays = on_reals = staticmethod(lambda *operands: reduce(operator.add, operands))
+
+
+class Mean(Elementwise):
+    on_arrays = staticmethod(lambda *arrays: reduce(operator.add, arrays) / len(arrays))
+
+
+class Abs(Elementwise):
+    on_arrays = np.abs
+    on_dims = staticmethod(lambda dim: symbolic.maximum(dim, -dim))
+
+
+class Sign(Elementwise):
+    on_arrays = np.sign
+    on_dims = staticmethod(lambda dim: symbolic.maximum(symbolic.minimum(dim, 1), -1))
+
+
+class Floor(Elementwise):
+    on_arrays = np.floor
+    on_reals = Real.floor
+
+
+class Ceil(Elementwise):
+    on_arrays = np.ceil
+    on_reals = Real.ceil
+
+
+class Relu(Elementwise):
+    on_arrays = staticmethod(lambda x: np.maximum(x, 0))
+    on_dims = staticmethod(lambda dim: symbolic.maximum(dim, 0))
+
+
+def _unary(name: str, function: Any) -> None:
+    type(name, (Elementwise,), {"on_arrays": staticmethod(function), "__module__": __name__})
+
+
+for _name, _function in {
+    "Acos": np.arccos,
+    "Acosh": np.arccosh,
+    "Asin": np.arcsin,
+    "Asinh": np.arcsinh,
+    "Atan": np.arctan,
+    "Atanh": np.arctanh,
+    "Cos": np.cos,
+    "Cosh": np.cosh,
+    "Erf": np.vectorize(math.erf, [np.float64]),
+    "Exp": np.exp,
+    "Log": np.log,
+    "Reciprocal": np.reciprocal,
+    "Round": np.rint,
+    "Sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "Sin": np.sin,
+    "Sinh": np.sinh,
+    "Softplus": lambda x: np.logaddexp(x, 0),
+    "Softsign": lambda x: x / (1 + np.abs(x)),
+    "Sqrt": np.sqrt,
+    "Tan": np.tan,
+    "Tanh": np.tanh,
+}.items():
+    _unary(_name, _function)
+
+
+class Clip(Elementwise):
+    """Before opset 11 the bounds were float32 attributes, so they may differ in type from the data."""
+
+    promoted = {"min": (1, 11), "max": (2, 11)}
+
+    def infer(self, node: Node) -> Infos:
+        if any(symbolic.surely_different(dim, 1) for bound in node.inputs[1:] for dim in bound.info.shape or ()):
+            raise ModelError("the bounds must be scalars")
+        return Info(node.inputs[0].dtype, node.inputs[0].shape)
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        x, low, high = (None if array is None else widened(array) for array in (*inputs, None, None)[:3])
+        assert x is not None
+        if x.dtype.kind == "f":  # a bound left out is the largest finite number
+            largest = np.finfo(inputs[0].dtype if inputs[0].dtype.kind == "f" else x.dtype).max
+            low, high = (np.array(-largest) if low is None else low), (np.array(largest) if high is None else high)
+        x = x if low is None else np.maximum(x, low.reshape(()))
+        return x if high is None else np.minimum(x, high.reshape(()))
+
+    def evaluate_symbolic(self, node: Node) -> Arrays:
+        result = node.inputs[0].elements
+        for position, pick in ((1, symbolic.maximum), (2, symbolic.minimum)):
+            if bound := node.input(position):
+                if result is None or bound.dims is None:
+                    return None
+                result = np.asarray(np.frompyfunc(pick, 2, 1)(result, np.array(bound.dims[0], object)), object)
+        return result
+
+    def defer(self, node: Node, shape: tuple[int, ...], *inputs: Tensor) -> Tensor | None:
+        return None
+
+    def axes(self, node: Node) -> Axes | None:
+        return Axes()
+
+    def encode(self, node: Node, opset: int) -> Form | None:
+        return None if opset >= 11 and has_foreign_type(node, 1, 2) else super().encode(node, opset)
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        x, *bounds = node.inputs
+        if has_foreign_type(node, 1, 2):
+            return build.Clip(x, *(cast_like(build, bound, x) for bound in bounds))
+        for position, kind in ((1, "Max"), (2, "Min")):
+            if bound := node.input(position):
+                x = build.node(kind, [x, bound]).output
+        return x
+
+
+def has_foreign_type(node: Node, *positions: int) -> bool:
+    """Whether an operand that came from an old float attribute has yet to take the data's type."""
+    dtype = node.inputs[0].dtype
+    return any((value := node.input(at)) and dtype and value.dtype not in (dtype, dtypes.UNKNOWN) for at in positions)
+
+
+def cast_like(build: Builder, value: Value, model: Value) -> Value:
+    return value if value is ABSENT or value.dtype == model.dtype else build.Cast(value, to=model.dtype)

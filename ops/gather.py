@@ -1,0 +1,185 @@
+"""Operators that read or write elements at computed indices."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from mo import dtypes, symbolic
+from mo.axes import Axes, Rank, checked_axis
+from mo.builder import Builder
+from mo.errors import ModelError
+from mo.info import Info
+from mo.node import Node, UnknownRankError, Value
+from mo.op import Arrays, Form, Infos, Op, Values
+from mo.ops.common import as_int64, replaced, require_indices, require_rank, widened
+from mo.symbolic import Dim, require_at_least
+from mo.tensor import Array
+
+
+def _require_inside(indices: Value, size: Dim) -> None:
+    require_indices(indices, "the indices")
+    if known := indices.ints:
+        needed = max(max(known) + 1, -min(known))
+        require_at_least(
+            size, needed, f"for index {needed - 1 if needed - 1 in known else -needed}, the size of the axis"
+        )
+
+
+def _inside(indices: Array, sizes: Any) -> bool:
+    return bool(((indices >= -np.asarray(sizes)) & (indices < sizes)).all())
+
+
+def _own_positions(indices: Array, axis: int) -> tuple[Array, ...]:
+    """The numpy index that follows `indices` along `axis`, and each element's own position along the others."""
+    grids: list[Array] = list(np.indices(indices.shape, sparse=True))
+    grids[axis] = indices
+    return tuple(grids)
+
+
+class Gather(Op):
+    defaults = {"axis": 0}
+    moves = (0,)
+
+    def infer(self, node: Node) -> Infos:
+        data, indices = node.inputs
+        axis = checked_axis(node["axis"], data.rank)
+        _require_inside(indices, data.shape[axis])
+        return Info(data.dtype, replaced(data.shape, axis, *indices.shape))
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        data, indices = inputs
+        if not _inside(indices, data.shape[node["axis"]]):
+            return None
+        return np.asarray(np.take(data, indices, node["axis"]), data.dtype)
+
+    def axes(self, node: Node) -> Axes | None:
+        rank = node.inputs[1].rank
+        return Axes(names="axis", rank=Rank.KEPT if rank else Rank.DROPPED) if rank <= 1 else None
+
+
+class GatherElements(Op):
+    """The result has the indices' shape, which may be smaller than the data's on the other axes."""
+
+    defaults = {"axis": 0}
+    moves = (0,)
+
+    def infer(self, node: Node) -> Infos:
+        data, indices = node.inputs
+        if data.info.shape is not None:
+            axis = checked_axis(node["axis"], data.rank)
+            if indices.rank != data.rank:
+                raise ModelError("the data and the indices must have the same rank")
+            _require_inside(indices, data.shape[axis])
+            for size, count in zip(replaced(data.shape, axis), replaced(indices.shape, axis), strict=True):
+                require_at_least(size, count, "to cover the indices, the data's size on another axis")
+        return Info(data.dtype, indices.shape)
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        data, indices = inputs
+        if not _inside(indices, data.shape[node["axis"]]):
+            return None
+        return np.asarray(data[_own_positions(indices, node["axis"])])
+
+    def axes(self, node: Node) -> Axes | None:
+        return Axes((0, 1), names="axis")
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        """Gather from the flattened data, at offsets that Horner's rule builds axis by axis."""
+        data, indices = node.inputs[0], as_int64(build, node.inputs[1])
+        rank, offsets = data.rank, None
+        for axis in range(rank):
+            size = build.Gather(build.Shape(data), axis)
+            if axis == node["axis"] % rank:
+                position = build.Mod(indices, size)
+            else:
+                position = build.Range(0, build.Gather(build.Shape(indices), axis), 1)
+                if axis < rank - 1:
+                    position = build.Unsqueeze(position, list(range(1, rank - axis)))
+            offsets = position if offsets is None else build.Add(build.Mul(offsets, size), position)
+        return build.Gather(build.Reshape(data, [-1]), offsets)
+
+
+class GatherND(Op):
+    defaults = {"batch_dims": 0}
+    moves = (0,)
+
+    def infer(self, node: Node) -> Infos:
+        data, (*positions, depth) = node.inputs[0], require_rank(node.inputs[1], 1, "the indices")
+        if not isinstance(depth, int):
+            raise UnknownRankError
+        if not 0 <= node["batch_dims"] <= min(len(positions), data.rank - depth):
+            raise ModelError("the indices address more axes than the data has")
+        return Info(data.dtype, (*positions, *data.shape[node["batch_dims"] + depth :]))
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        (data, indices), batch = inputs, node["batch_dims"]
+        depth = indices.shape[-1]
+        if not depth or data.shape[:batch] != indices.shape[:batch] or not _inside(indices, data.shape[batch:][:depth]):
+            return None
+        leading = np.indices(indices.shape[:-1], sparse=True)[:batch]
+        return np.asarray(data[(*leading, *np.moveaxis(indices, -1, 0), ...)])
+
+    def encode(self, node: Node, opset: int) -> Form | None:
+        return Form(self.name, node.inputs, node.attrs if any(node.attrs.values()) else {})
+
+
+class Scattering(Op, register=False):
+    defaults = {"axis": 0, "reduction": "none"}
+    moves = (0, 2)
+    _REDUCTIONS = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
+    _SINCE = {"none": 0, "add": 16, "mul": 16, "max": 18, "min": 18}
+
+    def positions(self, node: Node, data: Array, indices: Array) -> tuple[Array, ...] | None:
+        raise NotImplementedError
+
+    def infer(self, node: Node) -> Infos:
+        return Info(node.inputs[0].dtype, node.inputs[0].shape)
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        data, indices, updates = inputs
+        result, where = widened(data).copy(), self.positions(node, data, indices)
+        if where is None or result[where].shape != updates.shape:
+            return None
+        if node["reduction"] == "none":
+            result[where] = updates
+            return result if np.array_equal(result[where], updates) else None  # else the order of writes decides
+        if node["reduction"] not in self._REDUCTIONS or data.dtype == object:
+            return None
+        self._REDUCTIONS[node["reduction"]].at(result, where, widened(updates))
+        return result
+
+    def encode(self, node: Node, opset: int) -> Form | None:
+        if opset < self._SINCE.get(node["reduction"], node.opset):
+            return None
+        attrs = {name: held for name, held in node.attrs.items() if held != "none"}
+        return Form("Scatter" if opset < 11 and self.name == "ScatterElements" else self.name, node.inputs, attrs)
+
+
+class ScatterElements(Scattering):
+    aliases = ("Scatter",)
+
+    def positions(self, node: Node, data: Array, indices: Array) -> tuple[Array, ...] | None:
+        axis = checked_axis(node["axis"], data.ndim)
+        fits = indices.ndim == data.ndim and all(np.delete(np.subtract(data.shape, indices.shape), axis) >= 0)
+        return _own_positions(indices, axis) if fits and _inside(indices, data.shape[axis]) else None
+
+    def axes(self, node: Node) -> Axes | None:
+        return Axes((0, 1, 2), names="axis")
+
+
+class ScatterND(Scattering):
+    def positions(self, node: Node, data: Array, indices: Array) -> tuple[Array, ...] | None:
+        fits = indices.ndim and 0 < indices.shape[-1] <= data.ndim and _inside(indices, data.shape[: indices.shape[-1]])
+        return tuple(np.moveaxis(indices, -1, 0)) if fits else None
+
+
+class NonZero(Op):
+    def infer(self, node: Node) -> Infos:
+        shape = node.inputs[0].info.shape
+        # For a scalar, onnxruntime gives one row and the standard none.
+        return Info(dtypes.INT64, [len(shape) if shape else symbolic.unknown_size(), symbolic.unknown_size()])
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        return np.array(np.nonzero(inputs[0])) if inputs[0].ndim else None

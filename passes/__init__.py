@@ -1,0 +1,7 @@
+"""The rules, in files by family. Within a stage they are tried in the order of their files and definitions."""
+
+from importlib import import_module
+from pkgutil import walk_packages
+
+for _module in walk_packages(__path__, f"{__name__}."):
+    import_module(_module.name)

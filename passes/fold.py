@@ -1,0 +1,150 @@
+"""Constant folding, and merging what is computed or stored twice."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+from onnx import AttributeProto
+
+from mo import dtypes
+from mo.graph import Graph
+from mo.node import ABSENT, Node, Value
+from mo.op import Values
+from mo.rule import Rewrite, Stage, graph_rule, rule
+from mo.tensor import SMALL, ArrayTensor, DeclinedError, FileTensor, SparseTensor, Tensor
+
+_NODE_BYTES = 24  # the least that a node and its stored type take in a file, beside their names
+_MOST_SIBLINGS = 64
+
+
+@rule(stage=Stage.FOLD)
+def common_subexpression(node: Node, build: Rewrite) -> Values:
+    """f(x) is computed once."""
+    operands = [value for value in node.inputs if value is not ABSENT]
+    rarest = min(operands, key=lambda value: len(value.uses), default=ABSENT)
+    if len(rarest.uses) < 2 or node.bodies:
+        return None
+    for twin, _ in rarest.uses:
+        if twin.op is node.op and twin is not node and _same_call(node, twin) and not node.op.is_random(node):
+            return twin.outputs
+    return None
+
+
+def _same_call(node: Node, twin: Node) -> bool:
+    if twin.inputs != node.inputs and not (node.op.commutative and twin.inputs == node.inputs[::-1]):
+        return False
+    if len(twin.outputs) != len(node.outputs) or twin.bodies or not node.graph.sees(twin.output):
+        return False
+    if any(mine.uses and theirs.name == "" for mine, theirs in zip(node.outputs, twin.outputs, strict=True)):
+        return False
+    mine, theirs = ({**node.op.defaults, **one.attrs} for one in (node, twin))
+    return mine.keys() == theirs.keys() and all(_same_attribute(mine[name], theirs[name]) for name in mine)
+
+
+def _same_attribute(left: Any, right: Any) -> bool:
+    if isinstance(left, Tensor) and isinstance(right, Tensor):
+        return (left.dtype, left.shape) == (right.dtype, right.shape) and _digest(left) == _digest(right)
+    return bool(left == right) and (
+        isinstance(left, AttributeProto) or not isinstance(left, float) or repr(left) == repr(right)
+    )
+
+
+@rule(stage=Stage.FOLD)
+def fold_constant(node: Node, build: Rewrite) -> Values:
+    """f(constants) = constant, while the model's size stays within the budget."""
+    if node.outputs[0].info.const is None and len(node.outputs) == 1:
+        return None
+    if not _is_constant(node) or _holds_compressed_weights(node):
+        return None
+    # Views of one weight free it only together, so they are weighed together.
+    stored = [value for value in node.inputs if value.graph is None and value.const and value.const.size > SMALL]
+    siblings = [user for value in stored if len(value.uses) <= _MOST_SIBLINGS for user in value.users]
+    group = list(dict.fromkeys([node, *siblings]))
+    if not all(
+        user is not user.graph.sink and _is_constant(user) and not _holds_compressed_weights(user) for user in group
+    ):
+        group = [node]
+    if not build.afford(growth := _growth(group)):
+        build.settings.left_unfolded[repr(node)] = f"it would add {growth:,} bytes, which is over the budget"
+        return None
+    try:
+        tensors = {
+            value: _certain(value.const) for member in group for value in member.outputs if value.uses and value.const
+        }
+    except DeclinedError:
+        for member in group:
+            for value in member.outputs:
+                value.info = value.info.without_value()
+        return None
+    for value, tensor in tensors.items():
+        build.replace(value, build.constant(tensor))
+    return None
+
+
+def _is_constant(node: Node) -> bool:
+    return all(value.const is not None for value in node.outputs if value.uses)
+
+
+def _holds_compressed_weights(node: Node) -> bool:
+    """Runtimes look for DequantizeLinear, and the file is smaller with it. What follows it stays as well."""
+    if not _is_constant(node):
+        return False
+    return node.op.name in ("DequantizeLinear", "DequantizePacked") and node.output.only_user is not node.graph.sink
+
+
+def _certain(tensor: Tensor) -> Tensor:
+    return tensor if tensor.certain else ArrayTensor(tensor.array())
+
+
+def _stored_bytes(tensor: Tensor) -> int:
+    return tensor.proto.ByteSize() if isinstance(tensor, SparseTensor) else tensor.nbytes
+
+
+def _growth(group: list[Node]) -> int:
+    read = {value for node in group for value in node.inputs if value.graph is None}
+    freed = [value.const for value in read if value.const and all(user in group for user, _ in value.uses)]
+    made = [value.const for node in group for value in node.outputs if value.uses and value.const]
+    overhead = sum(_NODE_BYTES + len(node.name) + len(node.kind) for node in group)
+    return sum(map(_stored_bytes, made)) - sum(map(_stored_bytes, freed)) - overhead
+
+
+@graph_rule(stage=Stage.FOLD)
+def merge_equal_weights(graph: Graph, build: Rewrite) -> None:
+    """Equal constants are stored once."""
+    # Small ones are pooled already. Recipes are left alone, since comparing them means computing them.
+    weights = [
+        v for v in graph.constants() if v.const and v.const.size > SMALL and v.const.certain and not v.const.work
+    ]
+    groups: list[list[Value]] = [weights]
+    for key in (lambda tensor: (tensor.dtype, tensor.shape), _sample, _digest):
+        groups = [part for group in groups for part in _alike(group, key)]
+    for first, *others in groups:
+        for other in others:
+            build.replace(other, first)
+
+
+def _alike(values: Iterable[Value], key: Callable[[Any], Hashable]) -> list[list[Value]]:
+    parts: dict[Hashable, list[Value]] = defaultdict(list)
+    for value in values:
+        parts[key(value.const)].append(value)
+    return [part for part in parts.values() if len(part) > 1]
+
+
+def _sample(tensor: Tensor) -> Hashable:
+    if isinstance(tensor, FileTensor) and dtypes.is_plain(tensor.dtype):
+        return tensor.reshaped((tensor.size,)).rows(tensor.size // 2, tensor.size // 2 + 64).tobytes()
+    if not dtypes.is_plain(tensor.dtype):
+        return None
+    return tensor.array().flat[tensor.size // 2 : tensor.size // 2 + 64].tobytes()
+
+
+def _digest(tensor: Tensor) -> Hashable:
+    if tensor.dtype == dtypes.STRING:
+        return tuple(tensor.array().flat)
+    digest = hashlib.sha256()
+    for chunk in tensor.chunks():
+        digest.update(chunk)
+    return digest.digest()

@@ -1,0 +1,19 @@
+"""Replaces what the target opset lacks, or the user avoids, by what each operator's `lower()` builds."""
+
+from __future__ import annotations
+
+from mo.node import Node
+from mo.op import Values
+from mo.rule import Rewrite, Stage, rule
+
+
+@rule(stage=Stage.SIMPLIFY, required=True)
+def lower_unavailable(node: Node, build: Rewrite) -> Values:
+    """An operator that the target lacks = its definition in simpler ones."""
+    return node.op.lower(node, build) if node.op.standard and build.obstacle(node) else None
+
+
+@rule(stage=Stage.LOWER, required=True)
+def lower_own(node: Node, build: Rewrite) -> Values:
+    """Crop, StridedSlice, Unbind and other operators that ONNX lacks = their definitions in standard ones."""
+    return None if node.op.standard else node.op.lower(node, build)
