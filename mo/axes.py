@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
+from typing import Any
 
 from mo.errors import ModelError
 
@@ -23,6 +25,7 @@ class Axes:
     """Says that transposing the `data` inputs, and permuting the other operands to match, transposes the outputs.
 
     Under a permutation `perm`, an axis becomes `inverse[axis]` and a per-axis vector becomes `vector[perm]`.
+    Those operands may be computed, left out or empty. Any other operand stays as it is, as does a scalar output.
     """
 
     data: tuple[int, ...] = (0,)
@@ -31,6 +34,8 @@ class Axes:
     vectors: tuple[Operand, ...] = ()  # one entry for each axis of the data
     pads: tuple[Operand, ...] = ()  # every axis's begin, then every axis's end
     rank: Rank = Rank.KEPT
+    closed: tuple[tuple[int, ...], ...] = ()  # groups of axes that may trade places only among themselves
+    spelled: Mapping[Operand, Any] = field(default_factory=dict)  # in full, what the node leaves out or abbreviates
 
 
 def checked_axis(axis: int, rank: int) -> int:
@@ -40,7 +45,7 @@ def checked_axis(axis: int, rank: int) -> int:
     return axis % rank
 
 
-def checked_axes(axes: list[int] | tuple[int, ...], rank: int) -> list[int]:
+def checked_axes(axes: Sequence[int], rank: int) -> list[int]:
     result = [checked_axis(axis, rank) for axis in axes]
     if len(set(result)) < len(result):
         raise ModelError(f"axes {list(axes)} name an axis twice")
