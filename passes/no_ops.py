@@ -1,13 +1,87 @@
-"""Nodes that give back their input."""
+"""Nodes that give back one of their inputs."""
 
 from __future__ import annotations
 
-from mo.node import Node
+from mo import dtypes
+from mo.node import Node, Value
 from mo.op import Values
 from mo.rule import Rewrite, Stage, rule
+from mo.symbolic import surely_equal
+
+# The operand that changes nothing, and whether it may also come first.
+_NEUTRAL = {
+    "Add": (0, True),
+    "Sub": (0, False),
+    "Mul": (1, True),
+    "Div": (1, False),
+    "Pow": (1, False),
+    "And": (True, True),
+    "Or": (False, True),
+    "Xor": (False, True),
+}
+_INVOLUTIONS = ("Not", "Neg")
+_IDEMPOTENT = ("Abs", "Relu", "Floor", "Ceil", "Round", "Sign")
+
+
+def as_output_of(node: Node, value: Value, build: Rewrite) -> Value | None:
+    """`value`, broadcast as the node would, if that takes at most leading axes of size 1."""
+    if any(operand.info.shape == () for operand in node.inputs if operand is not value) and len(node.inputs) == 2:
+        return value  # whatever its rank
+    extra = node.output.rank - value.rank
+    if not all(map(surely_equal, (1,) * extra + value.shape, node.output.shape)):
+        return None
+    return build.Unsqueeze(value, list(range(extra))) if extra else value
 
 
 @rule("Identity", stage=Stage.FOLD)
 def identity(node: Node, build: Rewrite) -> Values:
     """identity(x) = x"""
     return node.inputs[0]
+
+
+@rule("Dropout")
+def inference_dropout(node: Node, build: Rewrite) -> Values:
+    """dropout(x) = x outside training, and its mask is all true."""
+    x = node.inputs[0]
+    if node.op.is_random(node):
+        return None
+    if len(node.outputs) == 1 or not node.outputs[1].uses:
+        return x
+    if node.opset < 12:  # onnxruntime leaves the mask of the old versions unset
+        return None
+    return [x, build.Expand(build.constant(True, dtypes.BOOL), build.Shape(x))]
+
+
+@rule(*_NEUTRAL)
+def neutral_operand(node: Node, build: Rewrite) -> Values:
+    """x + 0 = x - 0 = x * 1 = x / 1 = x ** 1 = x, and likewise for booleans."""
+    neutral, either_side = _NEUTRAL[node.kind]
+    left, right = node.inputs
+    for x, other in ((left, right), (right, left)) if either_side else ((left, right),):
+        if other.const is not None and other.scalar == neutral:
+            return as_output_of(node, x, build)
+    return None
+
+
+@rule("Sum", "Mean", "Max", "Min", "And", "Or")
+def single_operand(node: Node, build: Rewrite) -> Values:
+    """sum(x) = mean(x) = max(x, x) = min(x, x) = and(x, x) = or(x, x) = x"""
+    alike = len(node.inputs) == 1 or (len(set(node.inputs)) == 1 and node.kind not in ("Sum", "Mean"))
+    return node.inputs[0] if alike else None
+
+
+@rule(*_INVOLUTIONS, *_IDEMPOTENT)
+def repeated_function(node: Node, build: Rewrite) -> Values:
+    """not(not(x)) = -(-x) = x, and abs(abs(x)) = abs(x) with its like."""
+    if inner := node.inputs[0].made_by(node.kind):
+        return inner.inputs[0] if node.kind in _INVOLUTIONS else inner.output
+    return None
+
+
+@rule("Where")
+def decided_where(node: Node, build: Rewrite) -> Values:
+    """where(true, a, b) = where(false, b, a) = where(c, a, a) = a"""
+    condition, then, otherwise = node.inputs
+    if then is not otherwise and condition.scalar is None:
+        return None
+    return as_output_of(node, otherwise if condition.scalar is False else then, build)

@@ -1,0 +1,74 @@
+"""Casts that lose nothing."""
+
+from __future__ import annotations
+
+from mo import dtypes
+from mo.node import Node
+from mo.op import Values
+from mo.ops.cast import ORDINARY
+from mo.rule import Rewrite, rule
+
+# Operators that only move the elements of their first input, so a Cast may come before or after them.
+_MOVERS = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Expand", "Slice", "Gather", "Tile")
+_INDEXED = ("Gather", "GatherElements", "ScatterElements")
+_SIGNIFICAND_BITS = {dtypes.BFLOAT16: 8, dtypes.FLOAT16: 11, dtypes.FLOAT: 24, dtypes.DOUBLE: 53}
+
+
+def holds(wide: int, narrow: int) -> bool:
+    """Whether every value of one type is a value of the other."""
+    if not {wide, narrow} <= ORDINARY:
+        return False
+    if wide == narrow or narrow == dtypes.BOOL:
+        return True
+    if narrow in dtypes.FLOATS:
+        return wide in dtypes.FLOATS and dtypes.bits(wide) > dtypes.bits(narrow)
+    low, high = dtypes.integer_range(narrow)
+    if wide in dtypes.FLOATS:
+        return high < 1 << _SIGNIFICAND_BITS[wide]
+    return dtypes.integer_range(wide)[0] <= low and high <= dtypes.integer_range(wide)[1]
+
+
+def _passes_through(source: int, middle: int, target: int) -> bool:
+    """Whether casting by way of `middle` equals casting directly."""
+    # An integer that is too large wraps around, but not once it is a float.
+    wraps_differently = source in dtypes.INTEGERS and middle in dtypes.FLOATS and target in dtypes.INTEGERS
+    return holds(middle, source) and target in ORDINARY and (not wraps_differently or holds(target, source))
+
+
+@rule("Cast")
+def identity_cast(node: Node, build: Rewrite) -> Values:
+    """cast(x, type(x)) = x"""
+    return node.inputs[0] if node.inputs[0].dtype == node["to"] else None
+
+
+@rule("CastLike")
+def known_cast_like(node: Node, build: Rewrite) -> Values:
+    """cast_like(x, y) = cast(x, type(y))"""
+    return node.op.lower(node, build)
+
+
+@rule("Cast")
+def merge_casts(node: Node, build: Rewrite) -> Values:
+    """cast(cast(x, wider), t) = cast(x, t), also with reshapes or slices between."""
+    movers, value = [], node.inputs[0]
+    while len(movers) < 4 and (mover := value.made_only_for(*_MOVERS)):
+        movers.append(mover)
+        value = mover.inputs[0]
+    inner = value.made_only_for("Cast") if movers else value.made_by("Cast")
+    if inner is None or not _passes_through(inner.inputs[0].dtype, inner["to"], node["to"]):
+        return None
+    x = inner.inputs[0]
+    if movers and x.dtype not in (*dtypes.INDICES, dtypes.BOOL, dtypes.FLOAT, dtypes.FLOAT16, dtypes.DOUBLE):
+        return None  # onnxruntime moves only some types
+    for mover in reversed(movers):
+        x = build.like(mover, [x, *mover.inputs[1:]]).output
+    return x if x.dtype == node["to"] else build.Cast(x, to=node["to"])
+
+
+@rule(*_INDEXED)
+def narrow_indices(node: Node, build: Rewrite) -> Values:
+    """gather(x, cast(i, int64)) = gather(x, i), for int32 indices."""
+    cast = node.inputs[1].made_only_for("Cast")
+    if cast and cast.inputs[0].dtype == dtypes.INT32:
+        return build.like(node, [node.inputs[0], cast.inputs[0], *node.inputs[2:]]).outputs
+    return None

@@ -1,0 +1,92 @@
+"""Expand and ConstantOfShape, whose work a later broadcast often does anyway."""
+
+from __future__ import annotations
+
+from itertools import zip_longest
+
+from mo.info import Shape
+from mo.node import ABSENT, Node, Value
+from mo.op import Values
+from mo.ops.cast import Cast
+from mo.ops.elementwise import Elementwise
+from mo.passes.shapes.formulas import formula
+from mo.passes.shapes.targets import expand_targets
+from mo.rule import Rewrite, rule
+from mo.symbolic import broadcast, surely_equal
+
+_SPREADING = ("Expand", "ConstantOfShape")
+
+
+def _same(left: Shape, right: Shape) -> bool:
+    return len(left) == len(right) and all(map(surely_equal, left, right))
+
+
+def _broadcast(shapes: list[Shape]) -> Shape:
+    return tuple(broadcast(*dims) for dims in zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1))[::-1]
+
+
+def _seed(spreader: Node, build: Rewrite) -> Value:
+    """What an Expand or ConstantOfShape repeats."""
+    return spreader.inputs[0] if spreader.kind == "Expand" else build.constant(spreader["value"].reshaped(()))
+
+
+@rule("Expand")
+def identity_expand(node: Node, build: Rewrite) -> Values:
+    """expand(x, s) = x, where x has that shape already."""
+    return node.inputs[0] if _same(node.inputs[0].shape, node.output.shape) else None
+
+
+@rule("Expand")
+def constant_expand_target(node: Node, build: Rewrite) -> Values:
+    """expand(x, computed) = expand(x, constant), where only sizes that x has are dynamic."""
+    x, target = node.inputs
+    for entries, _ in expand_targets(x.shape, node.output.shape) if target.const is None else ():
+        if all(isinstance(entry, int) for entry in entries):
+            return build.Expand(x, formula(build, entries))
+    return None
+
+
+@rule("Expand")
+def merge_expands(node: Node, build: Rewrite) -> Values:
+    """expand(expand(x, a), b) = expand(x, broadcast(a, b))"""
+    if inner := node.inputs[0].made_by(*_SPREADING):
+        target = formula(build, node.output.shape, node.inputs[1], inner.inputs[-1])
+        return target and build.Expand(_seed(inner, build), target)
+    return None
+
+
+def _broadcasting_inputs(node: Node) -> tuple[int, ...]:
+    if isinstance(node.op, Elementwise) and node.kind != "PRelu" and (axes := node.op.axes(node)) and axes.broadcasts:
+        return axes.data
+    return ()
+
+
+@rule()
+def expand_before_broadcast(node: Node, build: Rewrite) -> Values:
+    """f(expand(x), y) = f(x, y), where f broadcasts to that shape anyway."""
+    for position, value in enumerate(node.inputs):
+        if spreader := value.made_by(*_SPREADING):
+            operands = [*node.inputs[:position], _seed(spreader, build), *node.inputs[position + 1 :]]
+            if node.kind == "MatMul":
+                whole = _same(operands[position].shape[-2:], value.shape[-2:]) and min(o.rank for o in operands) >= 2
+                enough = whole and _same(_broadcast([o.shape[:-2] for o in operands]), node.output.shape[:-2])
+            else:
+                enough = position in _broadcasting_inputs(node) and _same(
+                    _broadcast([o.shape for o in operands if o is not ABSENT]), node.output.shape
+                )
+            if enough:
+                return build.like(node, operands).outputs
+    return None
+
+
+@rule()
+def expand_after_elementwise(node: Node, build: Rewrite) -> Values:
+    """f(expand(x, s), y) = expand(f(x, y), s), which is less work and may let the Expand go."""
+    for position, value in enumerate(node.inputs):
+        if (spreader := value.made_only_for(*_SPREADING)) and (
+            isinstance(node.op, Cast) or position in _broadcasting_inputs(node)
+        ):
+            seed = _seed(spreader, build)
+            narrow = build.like(node, [seed if operand is value else operand for operand in node.inputs]).output
+            return build.Expand(narrow, spreader.inputs[-1])
+    return None
