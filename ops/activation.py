@@ -1,0 +1,219 @@
+"""Activation functions that are made of simpler elementwise operators, into which each lowers."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mo import dtypes
+from mo.builder import Builder
+from mo.errors import ModelError
+from mo.node import Node, Value
+from mo.op import Arrays, Infos, Values
+from mo.ops.common import widened
+from mo.ops.elementwise import Elementwise
+from mo.tensor import Array
+
+# onnxruntime computes float16 in float32 where it has no kernel for it.
+SINGLE_AND_HALF = frozenset({dtypes.FLOAT, dtypes.FLOAT16})
+
+GELU_TANH_SCALE, GELU_TANH_CUBIC = math.sqrt(2 / math.pi), 0.044715
+
+_erf = np.vectorize(math.erf, [np.float64])
+
+
+class Activation(Elementwise, register=False):
+    """A member gives its function on arrays and in simpler operators."""
+
+    kernel_types: frozenset[int] | None = SINGLE_AND_HALF
+
+    def function(self, node: Node, x: Array) -> Any:
+        raise NotImplementedError
+
+    def definition(self, node: Node, build: Builder, x: Value) -> Value:
+        raise NotImplementedError
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        return np.asarray(self.function(node, widened(inputs[0])))
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        x = node.inputs[0]
+        return self.definition(node, build, x) if x.dtype else None
+
+
+def _times(build: Builder, x: Value, factor: float) -> Value:
+    return x if factor == 1 else build.Mul(x, build.constant(factor, x.dtype))
+
+
+def _plus(build: Builder, x: Value, term: float) -> Value:
+    return build.Add(x, build.constant(term, x.dtype))
+
+
+def _below_zero(build: Builder, x: Value, negative_side: Value) -> Value:
+    return build.Where(build.Less(x, build.constant(0, x.dtype)), negative_side, x)
+
+
+def _unit_ramp(build: Builder, x: Value, slope: float, offset: float) -> Value:
+    line = _plus(build, _times(build, x, slope), offset)
+    return build.Clip(line, build.constant(0, x.dtype), build.constant(1, x.dtype))
+
+
+class Gelu(Activation):
+    defaults = {"approximate": "none"}
+
+    def infer(self, node: Node) -> Infos:
+        if node["approximate"] not in ("none", "tanh"):
+            raise ModelError(f"there is no approximation {node['approximate']!r}")
+        return super().infer(node)
+
+    def function(self, node: Node, x: Array) -> Any:
+        if node["approximate"] == "tanh":
+            return x / 2 * (1 + np.tanh(GELU_TANH_SCALE * (x + GELU_TANH_CUBIC * x**3)))
+        return x / 2 * (1 + _erf(x / math.sqrt(2)))
+
+    def definition(self, node: Node, build: Builder, x: Value) -> Value:
+        """Both are spelled as onnxruntime's own fusions expect them."""
+        if node["approximate"] == "tanh":
+            cubic = _times(build, build.Pow(x, build.constant(3, x.dtype)), GELU_TANH_CUBIC)
+            step = build.Tanh(_times(build, build.Add(x, cubic), GELU_TANH_SCALE))
+            return build.Mul(_times(build, x, 0.5), _plus(build, step, 1))
+        step = build.Erf(build.Div(x, build.constant(math.sqrt(2), x.dtype)))
+        return _times(build, build.Mul(x, _plus(build, step, 1)), 0.5)
+
+
+class HardSigmoid(Activation):
+    defaults = {"alpha": 0.2, "beta": 0.5}
+
+    def function(self, node: Node, x: Array) -> Any:
+        return np.clip(x * node["alpha"] + node["beta"], 0, 1)
+
+    def definition(self, node: Node, build: Builder, x: Value) -> Value:
+        return _unit_ramp(build, x, node["alpha"], node["beta"])
+
+
+class HardSwish(Activation):
+    def function(self, node: Node, x: Array) -> Any:
+        return x * np.clip(x / 6 + 0.5, 0, 1)
+
+    def definition(self, node: Node, build: Builder, x: Value) -> Value:
+        return build.Mul(x, build.HardSigmoid(x, alpha=1 / 6, beta=0.5))
+
+
+class Mish(Activation):
+    def function(self, node: Node, x: Array) -> Any:
+        return x * np.tanh(np.logaddexp(x, 0))
+
+    def definition(self, node: Node, build: Builder, x: Value) -> Value:
+        return build.Mul(x, build.Tanh(build.Softplus(x)))
+
+
+class Swish(Activation):
+    defaults = {"alpha": 1.0}
+    kernel_types = SINGLE_AND_HALF | {dtypes.DOUBLE}
+
+    def function(self, node: Node, x: Array) -> Any:
+        return x / (1 + np.exp(-node["alpha"] * x))
+
+    def definition(self, node: Node, build: Builder, x: Value) -> Value:
+        return build.Mul(x, build.Sigmoid(_times(build, x, node["alpha"])))
+
+
+class LeakyRelu(Activation):
+    defaults = {"alpha": 0.01}
+
+    def function(self, node: Node, x: Array) -> Any:
+        return np.where(x < 0, x * node["alpha"], x)
+
+    def definition(self, node: Node, build: Builder, x: Value) -> Value:
+        scaled = _times(build, x, node["alpha"])
+        return build.Max(x, scaled) if 0 < node["alpha"] <= 1 else _below_zero(build, x, scaled)
+
+
+class PRelu(Elementwise):
+    kernel_types = SINGLE_AND_HALF
+    on_arrays = staticmethod(lambda x, slope: np.where(x < 0, x * slope, x))
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        x, slope = node.inputs
+        return _below_zero(build, x, build.Mul(x, slope)) if x.dtype else None
+
+
+def _exponential_unit(build: Builder, x: Value, exponent: Value, alpha: float) -> Value:
+    return _below_zero(build, x, _times(build, _plus(build, build.Exp(exponent), -1), alpha))
+
+
+class Elu(Activation):
+    defaults = {"alpha": 1.0}
+
+    def function(self, node: Node, x: Array) -> Any:
+        return np.where(x < 0, node["alpha"] * np.expm1(x), x)
+
+    def definition(self, node: Node, build: Builder, x: Value) -> Value:
+        return _exponential_unit(build, x, x, node["alpha"])
+
+
+class Selu(Activation):
+    defaults = {"alpha": 1.6732631921768188, "gamma": 1.0507010221481323}
+
+    def function(self, node: Node, x: Array) -> Any:
+        return node["gamma"] * np.where(x < 0, node["alpha"] * np.expm1(x), x)
+
+    def definition(self, node: Node, build: Builder, x: Value) -> Value:
+        return _times(build, _exponential_unit(build, x, x, node["alpha"]), node["gamma"])
+
+
+class Celu(Activation):
+    defaults = {"alpha": 1.0}
+
+    def infer(self, node: Node) -> Infos:
+        if not node["alpha"]:
+            raise ModelError("alpha must not be 0")
+        return super().infer(node)
+
+    def function(self, node: Node, x: Array) -> Any:
+        return np.where(x < 0, node["alpha"] * np.expm1(x / node["alpha"]), x)
+
+    def definition(self, node: Node, build: Builder, x: Value) -> Value:
+        return _exponential_unit(build, x, _times(build, x, 1 / node["alpha"]), node["alpha"])
+
+
+class ThresholdedRelu(Activation):
+    defaults = {"alpha": 1.0}
+
+    def function(self, node: Node, x: Array) -> Any:
+        return np.where(x > node["alpha"], x, 0)
+
+    def definition(self, node: Node, build: Builder, x: Value) -> Value:
+        return build.Where(build.Greater(x, build.constant(node["alpha"], x.dtype)), x, build.constant(0, x.dtype))
+
+
+class Shrink(Activation):
+    defaults = {"bias": 0.0, "lambd": 0.5}
+    kernel_types = None
+
+    def function(self, node: Node, x: Array) -> Any:
+        bias, limit = np.float32(node["bias"]), node["lambd"]
+        return np.where(x < -limit, x + bias, np.where(x > limit, x - bias, 0))
+
+    def definition(self, node: Node, build: Builder, x: Value) -> Value:
+        bias, limit = node["bias"], node["lambd"]
+        above, below = build.Greater(x, build.constant(limit, x.dtype)), build.Less(x, build.constant(-limit, x.dtype))
+        upper = build.Where(above, _plus(build, x, -bias), build.constant(0, x.dtype))
+        return build.Where(below, _plus(build, x, bias), upper)
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        return super().lower(node, build) if node.inputs[0].dtype in dtypes.FLOATS else None
+
+
+class SwiGLU(Elementwise):
+    defaults = {"alpha": 1.0}
+    kernel_types = frozenset()
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        gate, x = map(widened, inputs)
+        return np.asarray(gate / (1 + np.exp(-node["alpha"] * gate)) * x)
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        return build.Mul(build.Swish(node.inputs[0], alpha=node["alpha"]), node.inputs[1])
