@@ -1,5 +1,3 @@
-import sys
-
 from mo.cli import main
 
-sys.exit(main())
+main()

@@ -1,13 +1,16 @@
-"""From ONNX protos to graphs."""
+"""From ONNX protos to graphs. What is malformed is refused here, so that operators and rules need not look."""
 
 from __future__ import annotations
 
+import copy
+import math
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import onnx
+from google.protobuf.message import Message
 from onnx import AttributeProto, numpy_helper
 
 from mo import dtypes
@@ -22,6 +25,11 @@ from mo.tensor import ArrayTensor, SparseTensor, Tensor, from_bytes
 Scope = ChainMap[str, Value]
 OpenExternal = Callable[[onnx.TensorProto], Tensor]
 
+MOST_AXES = 32
+MOST_ELEMENTS = 1 << 40  # of one stored tensor
+_NEWEST = 1 << 30  # as the version of any domain
+_ELEMENT_TYPES = frozenset(onnx.TensorProto.DataType.values()) - {dtypes.UNKNOWN}
+
 
 class EmptyList(tuple[()]):
     """An empty list attribute that remembers what it is a list of."""
@@ -29,15 +37,14 @@ class EmptyList(tuple[()]):
     attribute_type: Any
 
 
-def _no_files(proto: onnx.TensorProto) -> Tensor:
+def no_files(proto: onnx.TensorProto) -> Tensor:
     raise ModelError(f"tensor {proto.name!r} is stored in an external file: pass the model's path instead")
 
 
-def decode_tensor(proto: onnx.TensorProto, open_external: OpenExternal = _no_files) -> Tensor:
-    shape = tuple(proto.dims)
-    dtypes.to_numpy(proto.data_type)
-    if shape and min(shape) < 0:
-        raise ModelError(f"tensor {proto.name!r} has the negative shape {list(shape)}")
+def decode_tensor(proto: onnx.TensorProto, open_external: OpenExternal = no_files) -> Tensor:
+    shape = _checked_shape(proto.dims, proto.name)
+    if proto.data_type not in _ELEMENT_TYPES:
+        raise ModelError(f"tensor {proto.name!r} has the unknown element type {proto.data_type}")
     if proto.data_location == onnx.TensorProto.EXTERNAL:
         return open_external(proto)
     try:
@@ -50,19 +57,53 @@ def decode_tensor(proto: onnx.TensorProto, open_external: OpenExternal = _no_fil
         raise ModelError(f"the data of tensor {proto.name!r} does not fit its shape {list(shape)}") from error
 
 
+def _checked_shape(dims: Iterable[int], name: str) -> tuple[int, ...]:
+    shape = tuple(dims)
+    if len(shape) > MOST_AXES:
+        raise ModelError(f"tensor {name!r} has {len(shape)} axes, and the limit is {MOST_AXES}")
+    if shape and min(shape) < 0:
+        raise ModelError(f"tensor {name!r} has the negative shape {list(shape)}")
+    if math.prod(filter(None, shape)) > MOST_ELEMENTS:
+        raise ModelError(f"tensor {name!r} has the shape {list(shape)}, and the limit is 2^40 elements")
+    return shape
+
+
+def embed_data(message: Message, open_external: OpenExternal) -> None:
+    """Move external data into a message that will be written back as it is."""
+    if isinstance(message, onnx.TensorProto):
+        if message.data_location == onnx.TensorProto.EXTERNAL:
+            message.raw_data = b"".join(decode_tensor(message, open_external).chunks())
+            message.ClearField("data_location")
+            message.ClearField("external_data")
+    elif b"location" in message.SerializeToString():
+        for field, held in message.ListFields():
+            if field.message_type:
+                for part in [held] if isinstance(held, Message) else held:
+                    embed_data(part, open_external)
+
+
 def _text(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
 
 
+def doc_string_of(proto: onnx.ModelProto | onnx.GraphProto) -> str | None:
+    text: str | bytes = proto.doc_string  # bytes where it is not UTF-8
+    return text.decode(errors="replace") if isinstance(text, bytes) else text or None
+
+
 def opsets_of(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]:
-    return {"" if entry.domain == "ai.onnx" else entry.domain: entry.version for entry in imports}
+    opsets = {"" if entry.domain == "ai.onnx" else entry.domain: entry.version for entry in imports}
+    for domain, version in opsets.items():
+        if not 0 <= version < 1 << 31:
+            raise ModelError(f"{version} is no version of the domain {domain!r}")
+    return opsets
 
 
 class Decoder:
     def __init__(
         self,
         opsets: Mapping[str, int],
-        open_external: OpenExternal = _no_files,
+        open_external: OpenExternal = no_files,
         *,
         arguments: Mapping[str, Any] | None = None,
         literal: bool = False,
@@ -76,25 +117,27 @@ class Decoder:
     def fill(self, graph: Graph, proto: onnx.GraphProto, outer: Scope | None = None) -> None:
         scope: Scope = ChainMap() if outer is None else outer.new_child()
         tensors = {tensor.name: decode_tensor(tensor, self.open_external) for tensor in proto.initializer}
-        tensors.update({sparse.values.name: _sparse(sparse) for sparse in proto.sparse_initializer})
+        tensors.update({sparse.values.name: self._sparse(sparse) for sparse in proto.sparse_initializer})
         # Before IR version 4 every weight had to be listed as an input.
         overridable = graph.model.header.ir_version >= 4
         for declared in proto.input:
             if overridable or declared.name not in tensors:
-                _define(scope, declared.name, graph.declare_input(declared, tensors.pop(declared.name, None)))
+                value = graph.declare_input(_declaration(declared, "input"), tensors.pop(declared.name, None))
+                _define(scope, declared.name, value)
         for name, tensor in tensors.items():
             scope[name] = self._constant(graph, tensor, name)
         self._add_nodes(graph, proto.node, scope)
         for declared in proto.output:
-            graph.add_output(_look_up(scope, declared.name, "a graph output"), declared)
+            graph.add_output(_look_up(scope, declared.name, "a graph output"), _declaration(declared, "output"))
         # Nothing else tells the type that an unknown operator gives.
         local = scope.maps[0]
         for stored in (*proto.value_info, *proto.output):
-            if (value := local.get(stored.name)) and value.producer:
-                value.info = Info(stored.type.tensor_type.elem_type)
+            dtype = stored.type.tensor_type.elem_type
+            if (made := local.get(stored.name)) and made.producer and dtype in _ELEMENT_TYPES:
+                made.info = Info(dtype)
         graph.header = onnx.GraphProto(
             name=proto.name,
-            doc_string=proto.doc_string or None,
+            doc_string=doc_string_of(proto),
             metadata_props=proto.metadata_props,
             quantization_annotation=proto.quantization_annotation,
         )
@@ -111,6 +154,17 @@ class Decoder:
 
     def _constant(self, graph: Graph, tensor: Tensor, name: str | None = None) -> Value:
         return Value(name, Info.constant(tensor)) if self.literal else graph.model.constant(tensor, name)
+
+    def _sparse(self, proto: onnx.SparseTensorProto) -> Tensor:
+        embed_data(proto, self.open_external)
+        name, values, indices = proto.values.name, decode_tensor(proto.values), decode_tensor(proto.indices)
+        shape = _checked_shape(proto.dims, name)
+        forms = {(values.size,): [math.prod(shape)], (values.size, len(shape)): shape}  # flat, or by coordinates
+        if len(values.shape) != 1 or indices.dtype not in dtypes.SIGNED or indices.shape not in forms or not shape:
+            raise ModelError(f"the indices of sparse tensor {name!r} do not match its values")
+        if (indices.array() < 0).any() or (indices.array() >= forms[indices.shape]).any():
+            raise ModelError(f"sparse tensor {name!r} has indices outside its shape")
+        return SparseTensor(proto)
 
     def _add_nodes(self, graph: Graph, protos: Sequence[onnx.NodeProto], scope: Scope) -> None:
         """Add each node as soon as all that it reads exists, since files need not be sorted."""
@@ -143,7 +197,8 @@ class Decoder:
         if (opset := self.opsets.get(domain)) is None:
             raise ModelError(f"{_describe(proto)} is from the domain {domain!r}, which the model does not import")
         inputs = [(local.get(name) or scope[name]) if name else ABSENT for name in proto.input]
-        if known := signature(domain, op_type, opset):
+        # onnxruntime runs some operators at opsets that are older than their definition.
+        if known := signature(domain, op_type, opset) or signature(domain, op_type, _NEWEST):
             _check(proto, known, inputs)
         form = Form(op_type, inputs, {})
         for attribute in proto.attribute:
@@ -180,7 +235,7 @@ class Decoder:
             case AttributeProto.STRING:
                 return _text(proto.s)
             case AttributeProto.SPARSE_TENSOR:
-                return _sparse(proto.sparse_tensor)
+                return self._sparse(proto.sparse_tensor)
             case AttributeProto.GRAPH:
                 self.fill(body := Graph(parent=graph), proto.g, scope)
                 return body
@@ -193,6 +248,7 @@ class Decoder:
             case AttributeProto.GRAPHS | AttributeProto.UNDEFINED:
                 raise ModelError(f"the attribute {proto.name!r} has a type that no operator takes")
             case _:
+                embed_data(proto, self.open_external)
                 return proto
         if not items:
             items = EmptyList()
@@ -217,12 +273,18 @@ def function_body(
             body.remove(node)
 
 
-def _sparse(proto: onnx.SparseTensorProto) -> Tensor:
-    for part in (proto.values, proto.indices):
-        decode_tensor(part)
-    if min(proto.dims, default=0) < 0:
-        raise ModelError(f"sparse tensor {proto.values.name!r} has a negative shape")
-    return SparseTensor(proto)
+def _declaration(proto: onnx.ValueInfoProto, role: str) -> onnx.ValueInfoProto:
+    """A checked copy, which edits may change without reaching the caller's model."""
+    if not proto.name:
+        raise ModelError(f"a graph {role} has no name")
+    held = proto.type
+    while (kind := held.WhichOneof("value")) in ("sequence_type", "optional_type"):
+        held = getattr(held, kind).elem_type
+    if (dtype := held.tensor_type.elem_type) and dtype not in _ELEMENT_TYPES:
+        raise ModelError(f"the {role} {proto.name!r} has the unknown element type {dtype}")
+    if (rank := len(held.tensor_type.shape.dim)) > MOST_AXES:
+        raise ModelError(f"the {role} {proto.name!r} has {rank} axes, and the limit is {MOST_AXES}")
+    return copy.deepcopy(proto)
 
 
 def _names_read(proto: onnx.NodeProto) -> list[str]:

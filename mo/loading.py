@@ -10,7 +10,9 @@ import onnx
 
 from mo.errors import ModelError
 from mo.graph import Graph
+from mo.inference import infer_graph
 from mo.onnx_io.reader import from_proto, read_onnx
+from mo.optimizer import lower_only
 
 PathLike: TypeAlias = "str | os.PathLike[str]"
 ModelLike: TypeAlias = "onnx.ModelProto | PathLike"
@@ -19,7 +21,14 @@ _PADDLE_SUFFIXES = (".pdmodel", ".json", ".pdiparams")
 
 
 def is_paddle(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() in _PADDLE_SUFFIXES
+    return os.path.isdir(path) or path.suffix.lower() in _PADDLE_SUFFIXES
+
+
+def _refuse_other_folders(path: Path) -> None:
+    if (path / "saved_model.pb").is_file():
+        raise ModelError(f"{path} is a TensorFlow SavedModel; export it to ONNX first")
+    if not any(path.glob("*.pd*")) and (inner := min(path.glob("*.onnx"), default=None)):
+        raise ModelError(f"{path} is a folder; name the model in it, such as {inner}")
 
 
 def read_model(model: ModelLike, *, literal: bool = False) -> Graph:
@@ -29,9 +38,19 @@ def read_model(model: ModelLike, *, literal: bool = False) -> Graph:
     path = Path(model)
     try:
         if is_paddle(path):
+            _refuse_other_folders(path)
             from mo.paddle import read_paddle
 
             return read_paddle(path)
         return read_onnx(path, literal=literal)
     except OSError as error:
         raise ModelError(f"cannot read {error.filename or path}: {error.strerror}") from error
+
+
+def read_annotated(model: ModelLike) -> Graph:
+    """The inferred graph, node for node as its file has it. A Paddle model's is its plain translation."""
+    graph = read_model(model, literal=True)
+    if not isinstance(model, onnx.ModelProto) and is_paddle(Path(model)):
+        lower_only(graph)
+    infer_graph(graph)
+    return graph

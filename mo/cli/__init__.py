@@ -1,37 +1,79 @@
-"""The `mo` command."""
+"""The `mo` command. Nothing heavy is imported until the arguments have been understood."""
 
 from __future__ import annotations
 
-import argparse
+import gc
+import os
+import signal
 import sys
-from pathlib import Path
+from collections.abc import Sequence
 
-from mo.errors import Error
+from mo.cli import terminal
+from mo.cli.arguments import parse
+from mo.errors import Error, VerificationError
+
+_FAILED_VERIFICATION, _BAD_INPUT, _BUG = 1, 2, 3
+_SIGNALLED = 128  # plus the signal's number, as shells report it
+_CLOSED_PIPE = _SIGNALLED + 13
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="mo")
-    parser.add_argument("command", choices=["convert", "infer"])
-    parser.add_argument("model")
-    parser.add_argument("-o", required=True)
-    parser.add_argument("--opset", type=int)
-    parser.add_argument("--skip", default="")
-    parser.add_argument("--avoid", default="")
-    parser.add_argument("--no-verify", action="store_true")
-    args = parser.parse_args()
-    from mo import api
-    from mo.encoding import Shapes
-    from mo.inference import infer_graph
-    from mo.loading import read_model
-    from mo.onnx_io.writer import write_onnx
+class _Terminated(BaseException):
+    """SIGTERM, raised so that it unwinds and cleans up as Ctrl-C does."""
 
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
+
+
+def run(words: Sequence[str]) -> int:
+    """Carry out a command line, and return its exit status."""
     try:
-        if args.command == "convert":
-            api.convert_model(args.model, args.o, opset=args.opset, skip=args.skip, avoid=args.avoid)
-        else:
-            infer_graph(graph := read_model(args.model, literal=True))
-            write_onnx(graph, Path(args.o), shapes=Shapes.ALL)
-    except Error as error:
-        print(f"mo: {error}", file=sys.stderr)
-        return 2
-    return 0
+        arguments = parse(words)
+        from mo.cli import commands
+
+        return commands.run(arguments)
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        if "--debug" in words:
+            import traceback
+
+            for line in traceback.format_exc().splitlines():
+                print(terminal.printable(line), file=sys.stderr)
+        return _explain(error)
+
+
+def _explain(error: Exception) -> int:
+    if isinstance(error, Error):
+        terminal.tell("error", str(error))
+        return _FAILED_VERIFICATION if isinstance(error, VerificationError) else _BAD_INPUT
+    if isinstance(error, MemoryError):
+        terminal.tell("error", "out of memory")
+        return _BAD_INPUT
+    from mo.extensions import blame
+
+    if culprit := blame(error):
+        terminal.tell("error", culprit)
+        return _BAD_INPUT
+    terminal.tell("error", f"{type(error).__name__}: {error}. This is a bug in mo; --debug shows where")
+    return _BUG
+
+
+def main() -> None:
+    """The process. It is short and frees little, so collecting garbage and tearing down would only cost time."""
+    gc.disable()
+    signal.signal(signal.SIGTERM, _terminate)
+    terminal.prepare()
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = _SIGNALLED + signal.SIGINT
+    except _Terminated:
+        status = _SIGNALLED + signal.SIGTERM
+    except BrokenPipeError:
+        status = _CLOSED_PIPE
+    except OSError as error:
+        terminal.tell("error", f"cannot print: {error.strerror}")
+        status = _BAD_INPUT
+    os._exit(status)

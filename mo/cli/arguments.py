@@ -1,0 +1,169 @@
+"""The grammar of the command line. A flag's destination is the name of its field in `Options`."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from mo import __version__
+from mo.cli import retired, terminal
+from mo.errors import UsageError
+
+_MODEL = "an ONNX file, or a Paddle .pdmodel, .json or .pdiparams file or their folder"
+_EXAMPLES = """examples:
+  mo convert model.onnx -o small.onnx
+  mo convert inference/ -o ocr.onnx --input 'x[batch,3,48,width]' --opset 21
+  mo --input_model model.onnx --output_dir out --mean_values [124,117,104]
+
+exit status: 0 success, 1 failed verification, 2 bad input or usage, 3 a bug in mo"""
+_TRUTH = {"true": True, "false": False}
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see `{self.prog} --help`")
+
+
+class _Retired(argparse.Action):
+    """A flag of Model Optimizer's. `const` is the reason that it means nothing here."""
+
+    def __call__(self, parser: object, namespace: object, values: object, option_string: str | None = None) -> None:
+        if self.dest == "refused":
+            raise UsageError(f"{option_string} does not apply: {self.const}")
+        terminal.tell("warning", f"{option_string} is ignored: {self.const}")
+
+
+def _truth(text: str) -> bool:
+    if text.lower() not in _TRUTH:
+        raise argparse.ArgumentTypeError(f"expected True or False, not {text!r}")
+    return _TRUTH[text.lower()]
+
+
+def _add_destination(parser: argparse.ArgumentParser) -> None:
+    flag = parser.add_argument_group("files").add_argument
+    flag("-o", dest="destination", metavar="OUT", help="a file ending in .onnx, or else a folder")
+    flag("--input-model", "-m", metavar="MODEL", help="the model; with it, `convert` may be left out")
+    flag("--output-dir", metavar="DIR", help="write DIR/NAME.onnx")
+    flag("--model-name", "-n", metavar="NAME", help="by default, the model's own")
+    flag("--external-data", action="store_true", help="put the weights in OUT.data, as happens anyway past 2 GB")
+
+
+def _add_rewriting(parser: argparse.ArgumentParser) -> None:
+    flag = parser.add_argument_group("rewriting").add_argument
+    flag("--opset", type=int, metavar="N", help="the opset to write; by default, the source's")
+    flag("--skip", metavar="NAME,...", help="rules or families to turn off; `mo rules` lists them")
+    flag("--avoid", metavar="OP,...", help="operators to lower into simpler ones, and never to make")
+    flag("--fold-limit", type=int, metavar="BYTES", help="how much folding may add; by default 64 KiB + 1%% of weights")
+    flag("--freeze-defaults", action="store_true", help="make constants of the inputs that have an initializer")
+
+
+def _add_edits(parser: argparse.ArgumentParser) -> None:
+    flag = parser.add_argument_group("editing, as in Model Optimizer").add_argument
+    flag("--input", metavar="SPEC", help="shape, type or value of inputs, or where to cut: 'a[n,3]{f32},b->False'")
+    flag("--input-shape", metavar="SHAPES", help="shapes in the inputs' order: '[1,3,?,?],[batch,4]'")
+    flag("--output", metavar="NAME,...", help="tensors or nodes that become the outputs")
+    flag("--batch", "-b", metavar="N", help="the size of dimension 0, or of the layout's n")
+    flag("--layout", metavar="SPEC", help="the layout of inputs and outputs, and the one to expose: 'x(nchw->nhwc)'")
+    flag("--source-layout", metavar="SPEC", help="the first half of --layout")
+    flag("--target-layout", metavar="SPEC", help="the second half of --layout")
+    flag("--mean-values", metavar="VALUES", help="subtract from each channel: '[r,g,b]' or 'x[r,g,b],y[...]'")
+    flag("--scale-values", metavar="VALUES", help="then divide each channel")
+    flag("--scale", "-s", metavar="NUMBER", help="divide all channels by one number")
+    flag("--reverse-input-channels", action="store_true", help="take BGR for RGB, or the reverse")
+    flag("--compress-to-fp16", nargs="?", type=_truth, metavar="BOOL", help="store the weights as float16")
+
+
+def _add_verifying(parser: argparse.ArgumentParser, *, optional: bool) -> None:
+    flag = parser.add_argument_group("verifying").add_argument
+    if optional:
+        flag("--no-verify", dest="verify", action="store_false", help="write the result without checking it")
+        flag("--expect", metavar="OUT.npz", help="the outputs that the inputs of --verify-with must give")
+    flag("--strict", action="store_true", help='fail on "could not verify" too')
+    flag("--verify-with", metavar="FEEDS.npz", help="real inputs, by name, instead of generated ones")
+    flag("--rtol", type=float, metavar="X", help="relative tolerance")
+    flag("--atol", type=float, metavar="X", help="absolute tolerance")
+    flag("--custom-ops-library", metavar="PATH", help="kernels for onnxruntime to run custom operators with")
+
+
+def _add_convert(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", nargs="?", metavar="MODEL", help=_MODEL)
+    parser.add_argument("-v", "--verbose", action="store_true", help="also show what fired and what was not folded")
+    parser.add_argument("--report", metavar="OUT.html", help="write a page about the conversion")
+    parser.add_argument("--profile", action="store_true", help="show the time by stage and by rule")
+    _add_destination(parser)
+    _add_rewriting(parser)
+    _add_edits(parser)
+    _add_verifying(parser, optional=True)
+    for fate, flags in (("ignored", retired.IGNORED), ("refused", retired.REFUSED)):
+        for names, why in flags.items():
+            parser.add_argument(
+                *names.split(), action=_Retired, nargs="?", dest=fate, const=why, help=argparse.SUPPRESS
+            )
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="mo", description="Converts ONNX and Paddle models to small, verified ONNX.")
+    parser.epilog = _EXAMPLES
+    parser.add_argument("--version", action="version", version=f"mo {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        inner = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        inner.add_argument("--json", action="store_true", help="print the same facts for scripts")
+        inner.add_argument("--extensions", metavar="PATH,...", help="Python files or folders with operators and rules")
+        inner.add_argument("--debug", action="store_true", help="show a traceback with an error")
+        return inner
+
+    convert = command("convert", "optimize a model, verify the result and write it as ONNX")
+    convert.usage = "mo convert MODEL [-o OUT] [options]"
+    convert.epilog = "Every flag takes dashes or underscores."
+    _add_convert(convert)
+
+    infer = command("infer", "print every tensor's type and shape, or store them in the model")
+    infer.add_argument("model", metavar="MODEL", help=_MODEL)
+    infer.add_argument("-o", dest="destination", metavar="OUT", help="write the same graph with its shapes")
+    infer.add_argument("--external-data", action="store_true", help="put the weights in OUT.data")
+
+    inspect = command("inspect", "show a model's inputs, outputs, operators, size and cost")
+    inspect.add_argument("model", metavar="MODEL", help=_MODEL)
+
+    verify = command("verify", "check that two models give the same outputs")
+    verify.add_argument("model", metavar="A", help="the reference")
+    verify.add_argument("other", metavar="B", help="the model to compare with it")
+    _add_verifying(verify, optional=False)
+
+    command("rules", "list the rules with their identities")
+    return parser
+
+
+def _normalized(words: Sequence[str]) -> list[str]:
+    """Model Optimizer's spellings as ours."""
+    result = list(words) or ["--help"]
+    for at, word in enumerate(words):
+        if word == "--":
+            break
+        if word.startswith("--"):
+            name, equals, value = word.partition("=")
+            result[at] = name.replace("_", "-") + equals + value
+        # Its optional value must not swallow the model's name.
+        if result[at] == "--compress-to-fp16" and "".join(words[at + 1 : at + 2]).lower() not in _TRUTH:
+            result[at] += "=True"
+    has_command = not result[0].startswith("-") or result[0] in ("-h", "--help", "--version")
+    return result if has_command else ["convert", *result]
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    arguments, unknown = build_parser().parse_known_args(_normalized(words))
+    if unknown:
+        raise UsageError(f"{unknown[0]!r} is not expected here; see `mo {arguments.command} --help`")
+    if arguments.command == "convert":
+        if bool(arguments.model) == bool(arguments.input_model):
+            raise UsageError("name one model: `mo convert MODEL -o OUT.onnx`")
+        arguments.model = arguments.model or arguments.input_model
+        if (arguments.output or "").lower().endswith(".onnx") and not (arguments.destination or arguments.output_dir):
+            raise UsageError(f"--output names tensors; to name the file, use -o {arguments.output}")
+    return arguments

@@ -1,0 +1,118 @@
+"""What each subcommand does. Each returns its exit status."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from mo import pipeline
+from mo.cli import terminal, views
+from mo.conversion import Status
+from mo.encoding import Shapes
+from mo.errors import UsageError
+from mo.extensions import load_extensions
+from mo.inference import infer_graph
+from mo.loading import read_annotated, read_model
+from mo.onnx_io.staging import staged
+from mo.onnx_io.writer import write_onnx
+from mo.options import Options
+from mo.rule import all_rules
+
+
+def run(arguments: Namespace) -> int:
+    load_extensions(arguments.extensions or ())
+    commands = {"convert": _convert, "infer": _infer, "inspect": _inspect, "verify": _verify, "rules": _rules}
+    return commands[arguments.command](arguments)
+
+
+def _options(arguments: Namespace) -> Options:
+    given = {field.name: getattr(arguments, field.name, None) for field in dataclasses.fields(Options)}
+    return Options(**{name: value for name, value in given.items() if value is not None})
+
+
+def _destination(model: str, out: str | None, folder: str | None = None, name: str | None = None) -> Path:
+    if out is not None and folder is not None:
+        raise UsageError("-o and --output-dir conflict: give one")
+    if out is not None and out.lower().endswith(".onnx"):
+        if name is not None:
+            raise UsageError(f"--model-name conflicts with -o {out}, which names the file already")
+        return Path(out)
+    folder, source = out or folder, Path(os.path.abspath(model))
+    if name is not None:
+        return Path(folder or "", f"{name}.onnx")
+    name = source.name if os.path.isdir(source) else source.stem
+    path = Path(folder, f"{name}.onnx") if folder else Path(f"{name}.optimized.onnx")
+    if os.path.realpath(path) == os.path.realpath(source):
+        raise UsageError(f"the result would replace the model; if that is meant, say -o {path}")
+    return path
+
+
+def _convert(arguments: Namespace) -> int:
+    output = _destination(arguments.model, arguments.destination, arguments.output_dir, arguments.model_name)
+    if arguments.report is not None and not arguments.report.lower().endswith((".html", ".htm")):
+        raise UsageError(f"--report takes a file ending in .html, not {arguments.report!r}")
+    with terminal.progress("read") as announce:
+        conversion = pipeline.convert(
+            arguments.model, output, _options(arguments), profile=arguments.profile, on_stage=announce
+        )
+    if arguments.report is not None:
+        from mo.report import render
+
+        with staged(Path(arguments.report)) as draft:
+            draft.write_text(render(conversion, arguments.model), "utf-8", "backslashreplace")
+    if arguments.json:
+        views.show_json(conversion)
+    else:
+        views.show_conversion(conversion, verbose=arguments.verbose, profile=arguments.profile)
+    views.tell_advice(conversion)
+    return 0
+
+
+def _infer(arguments: Namespace) -> int:
+    from mo.inspection import tensors_of
+
+    output = None if arguments.destination is None else _destination(arguments.model, arguments.destination)
+    with terminal.progress("infer") as announce:
+        graph = read_annotated(arguments.model)
+        if output is not None:
+            announce("write")
+            with staged(output, graph.model.files) as draft:
+                write_onnx(graph, draft, external_data=arguments.external_data, shapes=Shapes.ALL)
+    if arguments.json:
+        views.show_json(tensors_of(graph))
+    elif output is None:
+        views.show_tensors(tensors_of(graph))
+    else:
+        terminal.line(f"Wrote {output}")
+    return 0
+
+
+def _inspect(arguments: Namespace) -> int:
+    from mo.inspection import inspect
+
+    with terminal.progress("infer"):
+        infer_graph(graph := read_model(arguments.model))
+        inspection = inspect(graph)
+    (views.show_json if arguments.json else views.show_inspection)(inspection)
+    return 0
+
+
+def _verify(arguments: Namespace) -> int:
+    from mo.verification import verify_models
+
+    with terminal.progress("verify"):
+        verdict = verify_models(arguments.model, arguments.other, _options(arguments))
+    (views.show_json if arguments.json else views.show_verdict)(verdict)
+    return int(verdict.status is Status.FAILED or (arguments.strict and verdict.status is not Status.PASSED))
+
+
+def _rules(arguments: Namespace) -> int:
+    rules = sorted(all_rules(), key=lambda rule: rule.family)
+    if arguments.json:
+        facts = ("name", "family", "identity", "required")
+        views.show_json([{fact: getattr(rule, fact) for fact in facts} for rule in rules])
+    else:
+        views.show_rules(rules)
+    return 0
