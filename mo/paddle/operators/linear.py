@@ -1,0 +1,111 @@
+"""Matrix products and their relatives."""
+
+from mo.axes import checked_axes
+from mo.node import Value
+from mo.paddle.scope import Scope
+from mo.paddle.translation import translates
+
+
+@translates("bmm", "X Y -> Out")
+@translates("mv", "X Vec -> Out")
+@translates(
+    "matmul",
+    "X Y -> Out",
+    legacy="matmul matmul_v2",
+    transpose_x="trans_x|transpose_X",
+    transpose_y="trans_y|transpose_Y",
+)
+def matmul(
+    build: Scope, x: Value, y: Value, *, transpose_x: bool = False, transpose_y: bool = False, alpha: float = 1
+) -> Value:
+    x = build.move_axis(x, -1, -2) if transpose_x and x.rank > 1 else x
+    y = build.move_axis(y, -1, -2) if transpose_y and y.rank > 1 else y
+    return build.MatMul(x, y) if alpha == 1 else build.Mul(build.MatMul(x, y), alpha)
+
+
+@translates("", "X Y -> Out", legacy="mul")
+def flattening_matmul(build: Scope, x: Value, y: Value, *, x_num_col_dims: int = 1, y_num_col_dims: int = 1) -> Value:
+    product = build.MatMul(build.Flatten(x, axis=x_num_col_dims), build.Flatten(y, axis=y_num_col_dims))
+    return build.reshape(product, build.sizes(x, 0, x_num_col_dims), build.sizes(y, y_num_col_dims))
+
+
+@translates("addmm baddbmm", "Input X Y -> Out", legacy="addmm", alpha="Alpha", beta="Beta")
+def matmul_and_add(build: Scope, term: Value, x: Value, y: Value, *, alpha: float = 1, beta: float = 1) -> Value:
+    return build.Add(matmul(build, x, y, alpha=alpha), build.Mul(term, beta))
+
+
+@translates("dot", "X Y -> Out")
+def dot(build: Scope, x: Value, y: Value) -> Value:
+    return build.MatMul(x, y) if x.rank == 1 else build.ReduceSum(build.Mul(x, y), [-1], keepdims=0)
+
+
+@translates("einsum", "Operands -> Out")
+def einsum(build: Scope, operands: list[Value], *, equation: str) -> Value:
+    return build.Einsum(*operands, equation=equation)
+
+
+@translates("bilinear", "X Y Weight Bias -> Out", legacy="bilinear_tensor_product")
+def bilinear(build: Scope, x: Value, y: Value, weight: Value, bias: Value | None) -> Value:
+    product = build.Einsum(x, weight, y, equation="bi,oij,bj->bo")
+    return build.Add(product, bias) if bias else product
+
+
+@translates("kron", "X Y -> Out")
+def kronecker(build: Scope, x: Value, y: Value) -> Value:
+    rank = max(x.rank, y.rank)
+    x, y = (build.Unsqueeze(each, list(range(rank - each.rank))) if each.rank < rank else each for each in (x, y))
+    product = build.Mul(
+        build.Unsqueeze(x, list(range(1, 2 * rank, 2))), build.Unsqueeze(y, list(range(0, 2 * rank, 2)))
+    )
+    return build.Reshape(product, build.Mul(build.Shape(x), build.Shape(y)))
+
+
+@translates("cross", "X Y -> Out", axis="dim")
+def cross(build: Scope, x: Value, y: Value, *, axis: int = 9) -> Value:
+    axis = x.shape.index(3) if axis == 9 else axis  # Paddle's way to say "the first axis of size 3"
+
+    def turned(vectors: Value) -> Value:
+        return build.Gather(vectors, [1, 2, 0], axis=axis)
+
+    return turned(build.Sub(build.Mul(x, turned(y)), build.Mul(turned(x), y)))
+
+
+@translates("det", "Input -> Out", legacy="determinant")
+def determinant(build: Scope, x: Value) -> Value:
+    return build.Det(x)
+
+
+@translates("tril", legacy="tril_triu")
+def triangle(build: Scope, x: Value, *, diagonal: int = 0, lower: bool = True) -> Value:
+    return build.Trilu(x, diagonal or None, upper=not lower)
+
+
+@translates("triu", legacy="")
+def upper_triangle(build: Scope, x: Value, *, diagonal: int = 0) -> Value:
+    return triangle(build, x, diagonal=diagonal, lower=False)
+
+
+@translates("diagonal", "Input -> Out")
+def diagonal(build: Scope, x: Value, *, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Value:
+    axes = checked_axes([axis1, axis2], x.rank)
+    x = build.Transpose(x, perm=[axis for axis in range(x.rank) if axis not in axes] + axes)
+    row, column, width = max(-offset, 0), max(offset, 0), build.size(x, -1)
+    length = build.Min(build.Sub(build.size(x, -2), row), build.Sub(width, column))
+    places = build.Add(
+        build.Mul(build.Range(0, length, 1), build.Add(width, 1)), build.Add(build.Mul(width, row), column)
+    )
+    return build.Gather(build.reshape(x, *[0] * (x.rank - 2), -1), places, axis=-1)
+
+
+@translates("trace", "Input -> Out")
+def trace(build: Scope, x: Value, *, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Value:
+    return build.ReduceSum(diagonal(build, x, offset=offset, axis1=axis1, axis2=axis2), [-1], keepdims=0)
+
+
+@translates("diag", legacy="diag_v2")
+def diag(build: Scope, x: Value, *, offset: int = 0, padding_value: float = 0) -> Value:
+    if x.rank == 2:
+        return diagonal(build, x, offset=offset)
+    by_column = build.Pad(build.flat(x), [max(offset, 0), max(-offset, 0)])
+    columns = build.positions(by_column, 0)
+    return build.Where(build.Equal(build.trailing(build.Add(columns, offset), 1), columns), by_column, padding_value)

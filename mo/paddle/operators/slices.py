@@ -1,0 +1,107 @@
+"""Slices and crops, and writing into a slice."""
+
+import numpy as np
+
+from mo.axes import checked_axes
+from mo.info import SequenceInfo
+from mo.node import Value
+from mo.paddle.operators.creation import listed_numbers
+from mo.paddle.parameters import Vector
+from mo.paddle.program import Format
+from mo.paddle.scope import END, Scope
+from mo.paddle.translation import translates
+from mo.symbolic import surely_at_least
+
+_BOUNDS = "StartsTensor|StartsTensorList|starts EndsTensor|EndsTensorList|ends"
+_STEPS = "StridesTensor|StridesTensorList|StepsTensorList|strides|steps"
+
+
+@translates("crop", "X Shape|ShapeTensor|shape Offsets|OffsetsTensor|offsets -> Out", legacy="crop_tensor")
+def crop(build: Scope, x: Value, shape: Vector, offsets: Vector) -> Value:
+    return build.Crop(x, shape, None if offsets.shape == (0,) else offsets)
+
+
+@translates("slice", f"Input {_BOUNDS} -> Out", dropped="decrease_axis")
+def plain_slice(
+    build: Scope, x: Value, starts: Vector, ends: Vector, *, axes: list[int], dropped: list[int] | None
+) -> Value:
+    if isinstance(x.info, SequenceInfo) and dropped:
+        return build.SequenceAt(x, build.scalar(starts))
+    return strided_slice(build, x, starts, ends, build.vector(*[1] * len(axes)), axes=axes, dropped=dropped)
+
+
+@translates("strided_slice", f"Input {_BOUNDS} {_STEPS} -> Out", dropped="decrease_axis")
+def strided_slice(
+    build: Scope, x: Value, starts: Vector, ends: Vector, steps: Vector, *, axes: list[int], dropped: list[int] | None
+) -> Value:
+    axes, dropped = checked_axes(axes, x.rank), checked_axes(dropped or [], x.rank)
+    if ranges := [at for at, axis in enumerate(axes) if axis not in dropped]:
+        begin, end, strides = (build.Gather(each, ranges) if dropped else each for each in (starts, ends, steps))
+        kept = [axes[at] for at in ranges]
+        if build.program.format is Format.LEGACY:
+            begin, end = _as_numpy_bounds(build, build.Gather(build.Shape(x), kept), begin, end, strides)
+        x = build.StridedSlice(x, begin, end, strides, axes=kept)
+    for axis in sorted(dropped, reverse=True):
+        x = build.Gather(x, build.Gather(starts, axes.index(axis)), axis=axis)
+    return x
+
+
+def _as_numpy_bounds(build: Scope, sizes: Value, starts: Value, ends: Value, steps: Value) -> tuple[Value, Value]:
+    """Going backwards, Paddle 2 clamps both bounds at index 0, and takes an end of -1 to lie before it."""
+    backwards = [at for at, step in enumerate(steps.dims or []) if not surely_at_least(step, 0)]
+    if steps.dims and not backwards:
+        return starts, ends
+
+    def clamped(bounds: Value) -> Value:
+        dims = bounds.dims
+        inside = backwards and dims and all(surely_at_least(dims[at], -1) for at in backwards)
+        return bounds if inside else build.Max(bounds, build.Neg(sizes))
+
+    to_the_front = build.And(build.Less(steps, 0), build.Equal(ends, -1))
+    return clamped(starts), build.Where(to_the_front, -END, clamped(ends))
+
+
+@translates("set_value_with_tensor", f"Input ValueTensor {_BOUNDS} {_STEPS} -> Out", legacy="set_value")
+def store(
+    build: Scope,
+    x: Value,
+    value: Value | None,
+    starts: Vector,
+    ends: Vector,
+    steps: Vector,
+    *,
+    axes: list[int],
+    decrease_axes: list[int] | None,
+    none_axes: list[int] | None,
+    shape: list[int] | None,
+) -> Value:
+    """Slices a tensor of the elements' positions, which tells where each new element goes."""
+    value = value or build.constant(np.reshape(listed_numbers(build), shape or []))
+    value = build.cast(value, x.dtype)
+    if not axes and not none_axes:
+        return build.Reshape(build.Expand(value, build.Shape(x)), build.Shape(x))
+    places = build.Reshape(build.Range(0, build.Size(x), 1), build.Shape(x))
+    places = strided_slice(build, places, starts, ends, steps, axes=axes, dropped=decrease_axes)
+    if none_axes:
+        before = [sum(axis < new - count for axis in decrease_axes or []) for count, new in enumerate(none_axes)]
+        places = build.Unsqueeze(places, [new - gone for new, gone in zip(none_axes, before, strict=True)])
+    updates = build.flat(build.Expand(value, build.Shape(places)))
+    return build.Reshape(build.ScatterElements(build.flat(x), build.flat(places), updates), build.Shape(x))
+
+
+@translates("set_value", f"Input {_BOUNDS} {_STEPS} -> Out", legacy="")
+def store_numbers(
+    build: Scope,
+    x: Value,
+    starts: Vector,
+    ends: Vector,
+    steps: Vector,
+    *,
+    axes: list[int],
+    decrease_axes: list[int],
+    none_axes: list[int],
+    shape: list[int],
+) -> Value:
+    return store(
+        build, x, None, starts, ends, steps, axes=axes, decrease_axes=decrease_axes, none_axes=none_axes, shape=shape
+    )

@@ -1,0 +1,1 @@
+"""Reference cases for the Paddle converter, recorded with Paddle itself."""

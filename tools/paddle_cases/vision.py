@@ -1,0 +1,21 @@
+"""Every architecture in paddle.vision.models. They are too large to keep with the tests."""
+
+from functools import partial
+
+from paddle.vision import models
+
+from .recording import Case, LayerCase, floats
+
+IMAGES = {"LeNet": floats(-2, 1, 28, 28), "inception_v3": floats(-1, 3, 299, 299)}
+
+
+def architectures() -> list[Case]:
+    names = ["LeNet", *(name for name in models.__all__ if name.islower())]
+    return [
+        LayerCase(
+            name,
+            partial(getattr(models, name), num_classes=10),
+            [IMAGES.get(name, floats(-1, 3, 224, 224))],
+        )
+        for name in names
+    ]
