@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from mo import dtypes
 from mo.errors import ModelError
 from mo.info import Info, Shape
 from mo.node import Node, Value
 from mo.op import Arrays, Infos, Op
 from mo.ops.common import broadcast_shapes, require_rank, unknown_shape, widened
+from mo.ops.fallback import EvaluatedByReference
 from mo.symbolic import Dim, product, require_equal
 from mo.tensor import Array
 
@@ -66,3 +68,26 @@ class Gemm(Op):
 
     def multiply_accumulates(self, node: Node) -> Dim:
         return product([*node.output.shape, self._oriented(node, 0)[1]])
+
+
+class MatMulInteger(EvaluatedByReference):
+    def infer(self, node: Node) -> Infos:
+        return Info(dtypes.INT32, matmul_shape(*node.inputs[:2]))
+
+    def multiply_accumulates(self, node: Node) -> Dim:
+        return MatMul().multiply_accumulates(node)
+
+
+class QLinearMatMul(EvaluatedByReference):
+    def infer(self, node: Node) -> Infos:
+        return Info(node.inputs[7].dtype, matmul_shape(node.inputs[0], node.inputs[3]))
+
+    def multiply_accumulates(self, node: Node) -> Dim:
+        return MatMul().multiply_accumulates(node)
+
+
+class Det(EvaluatedByReference):
+    def infer(self, node: Node) -> Infos:
+        *batch, rows, columns = require_rank(node.inputs[0], 2)
+        require_equal(rows, columns, "the numbers of rows and columns")
+        return Info(node.inputs[0].dtype, batch)

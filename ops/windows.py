@@ -68,6 +68,18 @@ class Conv(EvaluatedByReference):
         return product([*node.output.shape, *node.inputs[self.weights_at].shape[1:]])
 
 
+class ConvInteger(Conv):
+    def result_dtype(self, node: Node) -> int:
+        return dtypes.INT32
+
+
+class QLinearConv(Conv):
+    weights_at = 3
+
+    def result_dtype(self, node: Node) -> int:
+        return node.inputs[7].dtype
+
+
 class ConvTranspose(EvaluatedByReference):
     defaults = {"auto_pad": "NOTSET", "group": 1}
 

@@ -1,0 +1,91 @@
+"""Quantizing and dequantizing. The quantized products and convolutions stand with their float relatives."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from mo import dtypes
+from mo.axes import Axes, checked_axis
+from mo.info import Info
+from mo.node import ABSENT, Node
+from mo.op import Arrays, Form, Infos
+from mo.ops.fallback import EvaluatedByReference
+from mo.tensor import Array
+
+
+class _Linear(EvaluatedByReference, register=False):
+    """Takes data, a scale and a zero point, the last two for the whole tensor, for each slice or for each block."""
+
+    defaults = {"axis": 1, "block_size": 0, "output_dtype": 0, "precision": 0, "saturate": 1}
+
+    def is_per_tensor(self, node: Node) -> bool:
+        return node.inputs[1].info.shape in ((), (1,))
+
+    def axes(self, node: Node) -> Axes | None:
+        if node["block_size"]:
+            return Axes(tuple(at for at, value in enumerate(node.inputs) if value is not ABSENT), names="axis")
+        return Axes() if self.is_per_tensor(node) else Axes(names="axis")
+
+    def encode(self, node: Node, opset: int) -> Form | None:
+        form = super().encode(node, opset)
+        if form is None or opset >= 21:
+            return form
+        idle = {"output_dtype"} if node["output_dtype"] == self.implied_dtype(node) else set()
+        if opset < 13:
+            if node.opset >= 13 and not self.is_per_tensor(node):
+                return None
+            idle.add("axis")
+        form.attrs = {name: held for name, held in form.attrs.items() if name not in idle}
+        return form
+
+    def implied_dtype(self, node: Node) -> int:
+        """The result's type where `output_dtype` does not name it."""
+        raise NotImplementedError
+
+    def infer(self, node: Node) -> Infos:
+        return Info(node["output_dtype"] or self.implied_dtype(node), node.inputs[0].info.shape)
+
+    def _aligned(self, node: Node, x: Array, scale: Array, zero: Array | None) -> tuple[Array, Array] | None:
+        """The scale and the zero point, shaped to broadcast against `x`, in the everyday float32 case."""
+        if node["block_size"] or node["precision"] or scale.dtype != np.float32:
+            return None
+        shape = [1] * x.ndim
+        if scale.size != 1:
+            axis = checked_axis(node["axis"], x.ndim)
+            shape[axis] = x.shape[axis]
+        zero = np.zeros(scale.shape, np.int32) if zero is None else zero
+        fits = zero.dtype.kind in "iu" and scale.size == zero.size == np.prod(shape)
+        return (scale.reshape(shape), zero.reshape(shape).astype(np.int32)) if fits else None
+
+
+class QuantizeLinear(_Linear):
+    def implied_dtype(self, node: Node) -> int:
+        return zero.dtype if (zero := node.input(2)) else dtypes.UINT8
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        x, dtype = inputs[0], node["output_dtype"] or self.implied_dtype(node)
+        aligned = self._aligned(node, *(*inputs, None)[:3])
+        if aligned is None or x.dtype != np.float32 or dtype not in dtypes.INTEGERS:
+            return super().evaluate(node, *inputs)
+        scale, zero = aligned
+        steps = np.rint(x / scale) + zero
+        return None if np.isnan(steps).any() else np.asarray(np.clip(steps, *dtypes.integer_range(dtype)))
+
+
+class DequantizeLinear(_Linear):
+    def implied_dtype(self, node: Node) -> int:
+        return node.inputs[1].dtype
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        x, aligned = inputs[0], self._aligned(node, *(*inputs, None)[:3])
+        if aligned is None or x.dtype.kind not in "iu":
+            return super().evaluate(node, *inputs)
+        scale, zero = aligned
+        return np.asarray((x.astype(np.int32) - zero).astype(np.float32) * scale)
+
+
+class DynamicQuantizeLinear(EvaluatedByReference):
+    def infer(self, node: Node) -> Infos:
+        return [Info(dtypes.UINT8, node.inputs[0].info.shape), Info(dtypes.FLOAT, ()), Info(dtypes.UINT8, ())]

@@ -1,0 +1,62 @@
+"""Operators that draw random numbers. They are neither folded nor merged, with a seed or without."""
+
+from __future__ import annotations
+
+from mo import dtypes
+from mo.builder import Builder
+from mo.errors import ModelError
+from mo.info import Info
+from mo.node import Node
+from mo.op import Infos, Op, Values
+from mo.ops.operands import shape_of_rank
+
+
+class Random(Op, register=False):
+    def is_random(self, node: Node) -> bool:
+        return True
+
+
+class _OfShape(Random, register=False):
+    defaults = {"dtype": dtypes.FLOAT}
+
+    def infer(self, node: Node) -> Infos:
+        if min(node["shape"], default=0) < 0:
+            raise ModelError("a size is negative")
+        return Info(node["dtype"], node["shape"])
+
+
+class _Like(Random, register=False):
+    def infer(self, node: Node) -> Infos:
+        return Info(node.attrs.get("dtype", node.inputs[0].dtype), node.inputs[0].info.shape)
+
+
+class RandomNormal(_OfShape):
+    pass
+
+
+class RandomUniform(_OfShape):
+    pass
+
+
+class RandomNormalLike(_Like):
+    pass
+
+
+class RandomUniformLike(_Like):
+    pass
+
+
+class Bernoulli(_Like):
+    def lower(self, node: Node, build: Builder) -> Values:
+        x = node.inputs[0]
+        if not x.dtype:
+            return None
+        drawn = build.RandomUniformLike(x, seed=node.attrs.get("seed"))
+        return build.Cast(build.Less(drawn, x), to=node.attrs.get("dtype", x.dtype))
+
+
+class Multinomial(Random):
+    defaults = {"dtype": dtypes.INT32, "sample_size": 1}
+
+    def infer(self, node: Node) -> Infos:
+        return Info(node["dtype"], [shape_of_rank(node.inputs[0], 2)[0], node["sample_size"]])
