@@ -1,46 +1,58 @@
-"""A model optimizer: reads ONNX and Paddle models, and writes small, verified ONNX."""
+"""A model optimizer: reads ONNX and Paddle models, and writes small, verified ONNX.
+
+The public interface is this module, `mo.ops`, `mo.extend`, `mo.testing` and `mo.paddle`.
+"""
 
 from importlib import import_module
 
 TYPE_CHECKING = False  # importing `typing` would slow `mo --help`
 if TYPE_CHECKING:
-    from mo.api import convert_model, fold_constants, infer_shapes, load, optimize, save
-    from mo.axes import Axes
+    from mo import ops
+    from mo.api import convert_model, fold_constants, infer_shapes, load, optimize, save, to_proto, verify
     from mo.builder import Builder
+    from mo.conversion import Conversion, Status, Verdict
     from mo.errors import Error, ModelError, UsageError, VerificationError
+    from mo.extensions import load_extensions
     from mo.graph import Graph
-    from mo.info import Info
     from mo.node import Node, Value
     from mo.op import Op
 
 __version__ = "0.1.0"
 __all__ = [
-    "Axes",
     "Builder",
+    "Conversion",
     "Error",
     "Graph",
-    "Info",
     "ModelError",
     "Node",
     "Op",
+    "Status",
     "UsageError",
     "Value",
+    "Verdict",
     "VerificationError",
     "convert_model",
     "fold_constants",
     "infer_shapes",
     "load",
+    "load_extensions",
+    "ops",
     "optimize",
     "save",
+    "to_proto",
+    "verify",
 ]
 
-_HOMES = ("errors", "axes", "node", "info", "op", "graph", "builder", "api")
+if not TYPE_CHECKING:  # type checkers would take any misspelled name for valid
 
+    def __getattr__(name):
+        """Names load on first use, so that the command starts without numpy, onnx or networkx."""
+        if name == "ops":
+            return import_module("mo.ops")
+        if name not in __all__:
+            raise AttributeError(f"module 'mo' has no attribute {name!r}")
+        homes = (import_module(f"mo.{home}") for home in ("errors", "graph", "builder", "conversion", "api"))
+        return next(getattr(home, name) for home in homes if hasattr(home, name))
 
-def __getattr__(name: str) -> object:
-    """Names load on first use, so that the command starts without numpy, onnx or networkx."""
-    if name in __all__:
-        for home in _HOMES:
-            if hasattr(module := import_module(f"mo.{home}"), name):
-                return getattr(module, name)
-    raise AttributeError(f"module 'mo' has no attribute {name!r}")
+    def __dir__():
+        return __all__

@@ -1,56 +1,130 @@
-"""The functions that `mo` exports."""
+"""The functions that `mo` exports. None of them changes the model or graph that it is given."""
 
 from __future__ import annotations
 
+import copy
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import onnx
 
-from mo import optimizer, pipeline
-from mo.encoding import Shapes, to_proto
+from mo import encoding, optimizer, pipeline
+from mo.builder import _copy_node
+from mo.conversion import Conversion, Verdict
+from mo.encoding import Shapes
+from mo.extensions import load_extensions
 from mo.graph import Graph
 from mo.inference import infer_graph
-from mo.loading import ModelLike, PathLike, read_model
+from mo.loading import ModelLike, PathLike, read_annotated, read_model
+from mo.node import Value
 from mo.onnx_io.staging import staged
 from mo.onnx_io.writer import write_onnx
 from mo.options import Options
 from mo.rule import Settings
 
+_COMPARING = frozenset({"verify_with", "rtol", "atol", "custom_ops_library"})
+_AFTER_REWRITING = _COMPARING | {"verify", "strict", "expect", "external_data"}
+
+
+def convert_model(model: ModelLike, destination: PathLike, /, **options: Any) -> Conversion:
+    """Do what `mo convert` does. Each of its flags is a keyword; `output`, like `--output`, names tensors."""
+    chosen = Options(**options)
+    load_extensions(chosen.extensions)
+    return pipeline.convert(model, Path(destination), chosen)
+
+
+def verify(reference: ModelLike, other: ModelLike, /, **options: Any) -> Verdict:
+    """Do what `mo verify` does. A mismatch is a verdict, not an exception."""
+    from mo.verification import verify_models
+
+    if foreign := options.keys() - _COMPARING:
+        raise TypeError(f"verify() takes no option {min(foreign)!r}")
+    load_extensions()
+    return verify_models(reference, other, Options(**options))
+
 
 def load(model: ModelLike) -> Graph:
     """The model as an inferred graph. Its weights stay on disk."""
-    infer_graph(graph := read_model(model))
+    infer_graph(graph := _working_graph(model))
     return graph
 
 
 def save(graph: Graph, path: PathLike, *, external_data: bool = False) -> None:
-    """Write the graph as ONNX. Operators that ONNX lacks are lowered, in `graph` too."""
-    optimizer.lower_only(graph)
-    with staged(Path(path)) as draft:
-        write_onnx(graph, draft, external_data=external_data)
+    """Write the graph as ONNX, with the operators that ONNX lacks lowered."""
+    lowered = _lowered(graph)
+    with staged(Path(path), graph.model.files) as draft:
+        write_onnx(lowered, draft, external_data=external_data)
 
 
-def optimize(model: ModelLike, **options: Any) -> onnx.ModelProto:
-    """The model after every rule, unverified."""
-    pipeline.optimize_graph(graph := read_model(model), Options(**options))
-    return to_proto(graph)
+def to_proto(graph: Graph) -> onnx.ModelProto:
+    """What `save` would write, with all its weights in memory."""
+    return encoding.to_proto(_lowered(graph))
 
 
-def fold_constants(model: ModelLike, *, fold_limit: int | None = None) -> onnx.ModelProto:
+@overload
+def optimize(model: Graph, /, **options: Any) -> Graph: ...
+@overload
+def optimize(model: ModelLike, /, **options: Any) -> onnx.ModelProto: ...
+def optimize(model: Graph | ModelLike, /, **options: Any) -> Graph | onnx.ModelProto:
+    """The model after its edits and every rule, unverified. A graph gives a new graph, all else a ModelProto."""
+    if foreign := options.keys() & _AFTER_REWRITING:
+        raise TypeError(f"optimize() neither writes nor verifies; {min(foreign)!r} is an option of convert_model()")
+    chosen = Options(**options)
+    load_extensions(chosen.extensions)
+    pipeline.optimize_graph(graph := _working_graph(model), chosen)
+    return graph if isinstance(model, Graph) else encoding.to_proto(graph)
+
+
+@overload
+def fold_constants(model: Graph, /, *, fold_limit: int | None = None) -> Graph: ...
+@overload
+def fold_constants(model: ModelLike, /, *, fold_limit: int | None = None) -> onnx.ModelProto: ...
+def fold_constants(model: Graph | ModelLike, /, *, fold_limit: int | None = None) -> Graph | onnx.ModelProto:
     """The model with constants folded, and with dead and duplicate nodes removed."""
-    graph = read_model(model)
+    graph = _working_graph(model)
     limit = optimizer.default_fold_limit(graph) if fold_limit is None else fold_limit
     optimizer.rewrite(graph, optimizer.folding_rules(), Settings(limit))
-    return to_proto(graph)
+    return graph if isinstance(model, Graph) else encoding.to_proto(graph)
 
 
-def infer_shapes(model: ModelLike) -> onnx.ModelProto:
+@overload
+def infer_shapes(model: Graph, /) -> Graph: ...
+@overload
+def infer_shapes(model: ModelLike, /) -> onnx.ModelProto: ...
+def infer_shapes(model: Graph | ModelLike, /) -> Graph | onnx.ModelProto:
     """The same graph, with every tensor's type and shape."""
-    infer_graph(graph := read_model(model, literal=True))
-    return to_proto(graph, Shapes.ALL)
+    load_extensions()
+    if not isinstance(model, Graph):
+        return encoding.to_proto(read_annotated(model), Shapes.ALL)
+    infer_graph(graph := _copy_of(model))
+    return graph
 
 
-def convert_model(model: ModelLike, output: PathLike, /, **options: Any) -> Any:
-    """Do what `mo convert` does."""
-    return pipeline.convert(model, Path(output), Options(**options))
+def _working_graph(model: Graph | ModelLike) -> Graph:
+    load_extensions()
+    return _copy_of(model) if isinstance(model, Graph) else read_model(model)
+
+
+def _lowered(graph: Graph) -> Graph:
+    optimizer.lower_only(lowered := _working_graph(graph))
+    return lowered
+
+
+def _copy_of(graph: Graph) -> Graph:
+    """A graph that shares only the tensors, which are immutable."""
+    twin = Graph()
+    twin.header = copy.deepcopy(graph.header)
+    for name in ("opsets", "header", "functions", "files"):
+        setattr(twin.model, name, copy.deepcopy(getattr(graph.model, name)))
+    copies: dict[Value, Value] = {
+        value: twin.constant(value.const, name=value.name) for value in graph.constants() if value.const
+    }
+    for entry in graph.inputs:
+        copies[entry.value] = twin.declare_input(copy.deepcopy(entry.declared), entry.default)
+    for node in graph.sorted_nodes():
+        _copy_node(node, twin, copies)
+    for value, declared in zip(graph.outputs, graph.declared_outputs, strict=True):
+        twin.add_output(copies[value], copy.deepcopy(declared))
+    for old, new in copies.items():
+        new.info = old.info if new.producer else new.info  # nothing else tells the type that an unknown operator gives
+    return twin

@@ -1,0 +1,46 @@
+"""Everything that a file of operators and rules imports. Ours are written with the same names."""
+
+from mo import dtypes
+from mo.axes import Axes, Rank, checked_axis
+from mo.builder import Builder
+from mo.errors import ModelError
+from mo.info import Info
+from mo.node import Node, Value
+from mo.op import Op
+from mo.ops.common import broadcast_shapes
+from mo.rule import Rewrite, Stage, rule
+from mo.symbolic import (
+    Dim,
+    maximum,
+    minimum,
+    require_at_least,
+    require_equal,
+    surely_at_least,
+    surely_equal,
+    unknown_size,
+)
+
+__all__ = [
+    "Axes",
+    "Builder",
+    "Dim",
+    "Info",
+    "ModelError",
+    "Node",
+    "Op",
+    "Rank",
+    "Rewrite",
+    "Stage",
+    "Value",
+    "broadcast_shapes",
+    "checked_axis",
+    "dtypes",
+    "maximum",
+    "minimum",
+    "require_at_least",
+    "require_equal",
+    "rule",
+    "surely_at_least",
+    "surely_equal",
+    "unknown_size",
+]
