@@ -1,0 +1,1 @@
+"""Linear algebra: arithmetic that moves into weights, and linear operators that merge."""

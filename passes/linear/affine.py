@@ -1,0 +1,197 @@
+"""Affine maps with constant coefficients: what Mul, Div, Add, Sub, Neg and BatchNormalization have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mo import dtypes
+from mo.builder import Builder
+from mo.node import Node, Value
+from mo.tensor import SMALL, Array, ArrayTensor, Tensor, elementwise
+
+AFFINE_KINDS = ("Mul", "Div", "Add", "Sub", "Neg", "BatchNormalization")
+MOST_COEFFICIENTS = 1 << 20
+
+_MODERATE = 2.0**40  # such a factor keeps any usable float32 weight in range, so the weights need not be read
+_LARGEST_DISTRIBUTED_SHIFT = 512  # w(x + t) = wx + wt loses as many digits as t has
+_DEEPEST_RECIPE = 16
+
+
+class Affine:
+    """x * scale + shift. Both are float64, broadcast from the right, and have size 1 wherever they do not vary."""
+
+    __slots__ = ("scale", "shift")
+
+    def __init__(self, scale: ArrayLike = 1.0, shift: ArrayLike = 0.0) -> None:
+        self.scale, self.shift = _compact(scale), _compact(shift)
+
+    @property
+    def scales(self) -> bool:
+        return bool(self.scale.ndim or self.scale != 1)
+
+    @property
+    def shifts(self) -> bool:
+        return bool(self.shift.ndim or self.shift != 0)
+
+    @property
+    def scaling(self) -> Affine:
+        """The map without its shift."""
+        return Affine(self.scale) if self.shifts else self
+
+    @property
+    def axes(self) -> set[int]:
+        """The axes along which it varies, counted from the end."""
+        return {axis for array in (self.scale, self.shift) for axis in range(-array.ndim, 0) if array.shape[axis] > 1}
+
+    @property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.scale).all() and np.isfinite(self.shift).all())
+
+    def adds_epsilon(self, dtype: int) -> bool:
+        """Whether the shift is there to keep a result off zero, as in 1 - x + 1e-12, and would drown in another."""
+        return not self.shift.ndim and 0 < abs(self.shift.item()) < (0.5 if is_half(dtype) else 1e-4)
+
+    def __bool__(self) -> bool:
+        return self.scales or self.shifts
+
+    def same_as(self, other: Affine) -> bool:
+        return np.array_equal(self.scale, other.scale) and np.array_equal(self.shift, other.shift)
+
+    def then(self, other: Affine) -> Affine:
+        return Affine(self.scale * other.scale, self.shift * other.scale + other.shift)
+
+    def arranged(self, function: Callable[[Array], Array]) -> Affine:
+        """The same numbers in another arrangement. A single number suits any."""
+        return Affine(*(function(array) if array.ndim else array for array in (self.scale, self.shift)))
+
+    def fits(self, value: Value) -> bool:
+        """Whether it applies to the value without broadcasting it."""
+        arrays = (self.scale, self.shift)
+        return all(
+            array.ndim <= value.rank
+            and all(n in (1, m) for n, m in zip(array.shape[::-1], value.shape[::-1], strict=False))
+            for array in arrays
+            if array.ndim
+        )
+
+    def distributes(self, dtype: int) -> bool:
+        """Whether the shift may be taken out of a sum or product without cancellation swamping x."""
+        return not self.shifts or (not is_half(dtype) and np.abs(self.shift).max() <= _LARGEST_DISTRIBUTED_SHIFT)
+
+    def __call__(self, tensor: Tensor) -> Tensor | None:
+        """The mapped constant, or None if its type cannot hold it."""
+        exact = tensor.size <= SMALL or tensor.dtype == dtypes.DOUBLE
+        if not self._keeps_in_range(tensor):
+            return None
+        if tensor.depth > _DEEPEST_RECIPE:
+            tensor = ArrayTensor(tensor.array())
+        scale, shift = (array.astype(np.float64 if exact else np.float32) for array in (self.scale, self.shift))
+        if self.shifts:
+            return elementwise(lambda w, s, t: w * s + t, tensor, scale, shift)
+        return elementwise(np.multiply, tensor, scale)
+
+    def _keeps_in_range(self, tensor: Tensor) -> bool:
+        """No channel may overflow, or shrink to where its largest number loses digits."""
+        sizes = np.abs(self.scale)
+        moderate = 1 / _MODERATE < sizes.max() < _MODERATE and np.abs(self.shift).max() < _MODERATE
+        if moderate and not is_half(tensor.dtype):
+            return True
+        limits = np.finfo(np.float32 if tensor.dtype == dtypes.BFLOAT16 else dtypes.to_numpy(tensor.dtype))
+        data = tensor.array().astype(np.float32 if is_half(tensor.dtype) else np.float64)
+        with np.errstate(all="ignore"):
+            mapped = np.abs(np.where(np.isfinite(data), data, 0) * self.scale + self.shift)
+        peaks = mapped.max(tuple(set(range(-mapped.ndim, 0)) - self.axes), keepdims=True, initial=0)
+        faded = (peaks > 0) & (peaks < float(limits.smallest_normal)) & (sizes < 1)
+        return bool((peaks <= float(limits.max)).all() and not faded.any())
+
+    def build(self, build: Builder, x: Value) -> Value | None:
+        """The map as a Mul and an Add, where each is needed. None if the type cannot hold the coefficients."""
+        scale = self.scaling(ArrayTensor(1, x.dtype))
+        shift = Affine(shift=self.shift)(ArrayTensor(0, x.dtype))
+        if scale is None or shift is None:
+            return None
+        x = build.Mul(x, scale) if self.scales else x
+        return build.Add(x, shift) if self.shifts else x
+
+
+def _compact(numbers: ArrayLike) -> Array:
+    array = np.asarray(numbers, np.float64)
+    for axis in range(array.ndim):
+        if array.shape[axis] > 1 and (array == (first := array.take([0], axis))).all():
+            array = first
+    while array.ndim and array.shape[0] == 1:
+        array = array.reshape(array.shape[1:])
+    return array
+
+
+def is_half(dtype: int) -> bool:
+    return dtype in (dtypes.FLOAT16, dtypes.BFLOAT16)
+
+
+def stored(value: Value | None) -> Tensor | None:
+    """A constant that the file holds. Folding has left any other, such as dequantized weights, for a reason."""
+    const = None if value is None or value.graph is not None else value.const
+    return const if const is not None and const.size and const.certain else None
+
+
+def along(vector: Array, axis: int) -> Array:
+    """The vector laid along an axis that is counted from the end."""
+    return vector.reshape(-1, *[1] * (-axis - 1))
+
+
+def at_rank(array: Array, rank: int) -> Array:
+    return array.reshape((1,) * (rank - array.ndim) + array.shape)
+
+
+def affine_of(node: Node) -> tuple[Value, Affine] | None:
+    """The operand and the map, if the node is an affine map with finite coefficients that keeps the shape."""
+    if node.kind not in AFFINE_KINDS or node.output.dtype not in dtypes.FLOATS:
+        return None
+    position = int(node.kind in ("Mul", "Add", "Sub") and node.inputs[0].graph is None)
+    x = node.inputs[position]
+    constants = [_coefficients(value) for at, value in enumerate(node.inputs) if at != position]
+    if any(array is None for array in constants) or x.const is not None or x.info.symbolic is not None:
+        return None
+    if node.kind == "BatchNormalization" and not is_frozen_normalization(node):
+        return None
+    with np.errstate(all="ignore"):
+        affine = _map(node, position, *constants)
+    return (x, affine) if affine.is_finite and _keeps_shape(node, x) else None
+
+
+def _keeps_shape(node: Node, x: Value) -> bool:
+    """A dynamic size that meets a constant's may be 1, and is then broadcast."""
+    return x.shape == node.output.shape and (node.kind != "BatchNormalization" or x.shape[1:2] == node.inputs[1].shape)
+
+
+def is_frozen_normalization(node: Node) -> bool:
+    return len(node.outputs) == 1 and not node.attrs.get("training_mode") and node.inputs[1].rank == 1
+
+
+def _coefficients(value: Value) -> Array | None:
+    """A table, such as a mask or a position embedding, is no map of channels and is not worth reading."""
+    const = stored(value)
+    if const is None or const.size > (MOST_COEFFICIENTS if const.size in const.shape else SMALL):
+        return None
+    return const.array().astype(np.float64)
+
+
+def _map(node: Node, position: int, *constants: Any) -> Affine:
+    match node.kind:
+        case "Mul":
+            return Affine(constants[0])
+        case "Div":
+            return Affine(1 / constants[0])
+        case "Add":
+            return Affine(shift=constants[0])
+        case "Sub":
+            return Affine(-1, constants[0]) if position else Affine(shift=-constants[0])
+        case "Neg":
+            return Affine(-1)
+    gain, bias, mean, variance = (along(vector, 1 - node.output.rank) for vector in constants)
+    scale = gain / np.sqrt(variance + node.attrs.get("epsilon", 1e-5))
+    return Affine(scale, bias - mean * scale)

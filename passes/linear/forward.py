@@ -1,0 +1,97 @@
+"""Searches the readers of a value for constants that can make up for an affine map that is taken away."""
+
+from __future__ import annotations
+
+from mo.node import Node, Value
+from mo.passes.linear.affine import Affine, is_half, stored
+from mo.passes.linear.backward import plan_backward
+from mo.passes.linear.crossing import crossed, divided, joined, only_moves
+from mo.passes.linear.operators import Linear, bias_add, is_quantized, linear_of
+from mo.passes.linear.patterns import belongs_to_gelu
+from mo.passes.linear.plan import MOST_STEPS, Plan, data_uses
+
+
+class Search:
+    """Follows a map that a value lacks through all its readers, until each branch has ended in a constant."""
+
+    def __init__(self) -> None:
+        self.plan: Plan = {}
+
+    def settles(self, value: Value, owed: Affine) -> bool:
+        """Whether the plan could be extended so that the readers take x where they took `owed(x)`."""
+        if not owed:
+            return True
+        uses = data_uses(value)
+        return uses is not None and all(self._enters(user, position, owed) for user, position in uses)
+
+    def _enters(self, node: Node, position: int, owed: Affine) -> bool:
+        if node in self.plan or len(self.plan) >= MOST_STEPS or is_quantized(node) or belongs_to_gelu(node):
+            return False
+        self.plan[node] = {}
+        if (linear := linear_of(node)) is not None:
+            return position == 0 and self._into_weights(linear, owed)
+        if node.kind == "Mul" and stored(node.inputs[1 - position]) and not owed.shifts:
+            self.plan[node] = {1 - position: owed}
+            return True
+        if (
+            node.kind == "MatMul"
+            and not owed.shifts
+            and not owed.axes
+            and self._into_other_factor(node, position, owed)
+        ):
+            return True
+        if is_half(node.inputs[position].dtype) and not only_moves(node):
+            return False  # the unscaled result might overflow
+        passed = _passed(node, position, owed)
+        return passed is not None and all(map(self.settles, node.outputs, passed))
+
+    def _into_weights(self, linear: Linear, owed: Affine) -> bool:
+        node = linear.node
+        if not owed.axes <= {linear.reads}:
+            return False
+        edits = {1: Affine(linear.spread(owed.scale, linear.takes))} if owed.scales else {}
+        self.plan[node] = edits
+        if not owed.shifts:
+            return True
+        if not linear.sees_only_input or not owed.distributes(node.output.dtype):
+            return False
+        if node.kind == "MatMul":
+            if (found := bias_add(node.output)) is None or found[0] in self.plan:
+                return False
+            add, bias = found
+            self.plan[add] = {add.inputs.index(bias): (offset := Affine(shift=linear.response(owed.shift)))}
+            return offset.is_finite
+        beta = node.attrs.get("beta", 1)
+        if not beta or (node.input(2) and not stored(node.inputs[2])):
+            return False
+        edits[2] = Affine(shift=linear.response(owed.shift) / beta)
+        return edits[2].is_finite
+
+    def _into_other_factor(self, node: Node, position: int, owed: Affine) -> bool:
+        """(a * s) @ b = a @ (b * s), as when attention scales both its queries and its keys."""
+        if stored(node.inputs[1 - position]):
+            self.plan[node] = {1 - position: owed}
+            return True
+        plan = plan_backward(node, 1 - position, owed)
+        if plan is None or plan.keys() & self.plan.keys():
+            return False
+        self.plan |= plan
+        return True
+
+
+def _passed(node: Node, position: int, owed: Affine) -> list[Affine] | None:
+    """What each output lacks in turn."""
+    if node.kind == "Split":
+        return divided(owed, node.outputs, node["axis"])
+    after: Affine | None = None
+    if node.kind == "Concat":
+        after = joined(
+            [owed if at == position else Affine() for at in range(len(node.inputs))], node.inputs, node["axis"]
+        )
+    elif node.kind == "Mul" or (node.kind == "Div" and position == 0):
+        after = None if owed.shifts else owed
+    elif node.kind == "MatMul":
+        after = None if owed.shifts or owed.axes else owed
+    elif position == 0:
+        after = crossed(node, owed, forward=True)
+    return [after] if after is not None and after.fits(node.output) else None

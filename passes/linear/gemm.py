@@ -1,0 +1,108 @@
+"""What Gemm can do by itself: add a term, transpose its factors and scale."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mo import dtypes
+from mo.node import Node, Value
+from mo.op import Values
+from mo.ops.movement import permutation
+from mo.ops.reshape import Reshaping
+from mo.passes.linear.affine import affine_of, stored
+from mo.passes.linear.operators import is_quantized
+from mo.rule import Rewrite, Stage, rule
+from mo.tensor import transposed
+
+
+def _as_gemm(node: Node | None) -> bool:
+    """Whether it is a Gemm, or a MatMul that could be one."""
+    if node is None or node.kind not in ("MatMul", "Gemm") or node.output.dtype not in dtypes.FLOATS:
+        return False
+    return node.inputs[0].rank == node.inputs[1].rank == 2 and not is_quantized(node)
+
+
+@rule("Add", "Sub", stage=Stage.WEIGHTS)
+def sum_into_gemm(node: Node, build: Rewrite) -> Values:
+    """a @ b + c = gemm(a, b, c)"""
+    for position, value in enumerate(node.inputs):
+        product, term = value.made_only_for("MatMul", "Gemm"), node.inputs[1 - position]
+        if product is None or product.input(2) or term is value or not _as_gemm(product) or is_quantized(node):
+            continue
+        if node.output.shape == value.shape:
+            signs = [-1.0 if node.kind == "Sub" and at else 1.0 for at in (position, 1 - position)]
+            alpha = signs[0] * product.attrs.get("alpha", 1.0)
+            factors = {"alpha": None if alpha == 1 else alpha, "beta": None if signs[1] == 1 else signs[1]}
+            return build.Gemm(*product.inputs[:2], term, **product.attrs | factors)
+    return None
+
+
+@rule("MatMul", "Gemm", stage=Stage.WEIGHTS)
+def transpose_into_gemm(node: Node, build: Rewrite) -> Values:
+    """transpose(a) @ b = gemm(a, b, transA=1), and the same for b"""
+    for position, flag in enumerate(("transA", "transB")):
+        transpose = node.inputs[position].made_by("Transpose")
+        if transpose and permutation(transpose) == (1, 0) and _as_gemm(node) and not is_quantized(transpose):
+            inputs = [transpose.inputs[0] if at == position else value for at, value in enumerate(node.inputs)]
+            return build.Gemm(*inputs, **node.attrs | {flag: not node.attrs.get(flag)})
+    return None
+
+
+@rule("Transpose", stage=Stage.WEIGHTS)
+def transpose_of_gemm(node: Node, build: Rewrite) -> Values:
+    """transpose(a @ b + c) = gemm(b, a, transpose(c), transA=1, transB=1)"""
+    product = node.inputs[0].made_only_for("MatMul", "Gemm")
+    if product is None or not _as_gemm(product) or permutation(node) != (1, 0):
+        return None
+    a, b, term = *product.inputs[:2], product.input(2)
+    const = stored(term)
+    # A runtime packs constant weights beforehand only where they are the second factor.
+    if b.const is not None or (term and not (const and len(term.uses) == 1)):
+        return None
+    flags = {"transA": not product.attrs.get("transB"), "transB": not product.attrs.get("transA")}
+    bias = const and transposed(const.reshaped((1, 1, *const.shape)[-2:]), (1, 0))
+    return build.Gemm(b, a, bias, **product.attrs | flags)
+
+
+@rule("Mul", "Div", "Neg", stage=Stage.MERGE)
+def scale_into_gemm(node: Node, build: Rewrite) -> Values:
+    """gemm(a, b, c) * s = gemm(a, b, c, alpha=s, beta=s), where no weights could take s"""
+    product = next(filter(None, (value.made_only_for("MatMul", "Gemm") for value in node.inputs)), None)
+    if product is None or product.output.dtype != dtypes.FLOAT or not _as_gemm(product):
+        return None
+    if (found := affine_of(node)) is None or found[1].axes:
+        return None
+    factors = {name: product.attrs.get(name, 1.0) * found[1].scale.item() for name in ("alpha", "beta")}
+    limits = np.finfo(np.float32)
+    if all(float(limits.smallest_normal) <= abs(factor) <= float(limits.max) for factor in factors.values()):
+        return build.Gemm(*product.inputs, **product.attrs | factors)
+    return None
+
+
+@rule("Conv", "ConvTranspose", "Gemm", "LayerNormalization", stage=Stage.WEIGHTS)
+def zero_bias(node: Node, build: Rewrite) -> Values:
+    """W x + 0 = W x"""
+    bias = node.input(2)
+    if bias is None or not stored(bias) or bias.scalar != 0 or is_quantized(node):
+        return None
+    return build.like(node, node.inputs[:2]).outputs
+
+
+@rule("Gemm", stage=Stage.WEIGHTS)
+def unflatten_gemm(node: Node, build: Rewrite) -> Values:
+    """reshape(gemm(reshape(x), W, b)) = x @ W + b, where the reshapes only join and restore the leading axes"""
+    before, after = node.inputs[0].producer, node.output.only_user
+    if before is None or after is None or not (isinstance(before.op, Reshaping) and isinstance(after.op, Reshaping)):
+        return None
+    x, weights, bias = before.inputs[0], node.inputs[1], node.input(2)
+    if not _as_gemm(node) or node["transA"] or node["alpha"] != 1 or (bias and (node["beta"] != 1 or bias.rank > 1)):
+        return None
+    if x.shape[-1:] != node.inputs[0].shape[1:] or after.output.shape != (*x.shape[:-1], node.output.shape[1]):
+        return None
+    if node["transB"]:
+        if (const := stored(weights)) is None or not weights.only_user:
+            return None
+        weights = build.constant(transposed(const, (1, 0)))
+    product: Value = build.MatMul(x, weights)
+    build.replace(after.output, build.Add(product, bias) if bias else product)
+    return None

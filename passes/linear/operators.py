@@ -1,0 +1,100 @@
+"""Conv, ConvTranspose, Gemm and MatMul as one notion: constant weights between two channel axes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mo import dtypes
+from mo.node import Node, Value
+from mo.ops.windows import pads_to_same
+from mo.passes.linear.affine import along, at_rank, stored
+from mo.tensor import Array, Tensor
+
+LINEAR_KINDS = ("Conv", "ConvTranspose", "Gemm", "MatMul")
+
+
+@dataclass(frozen=True)
+class Linear:
+    """Every axis is counted from the end."""
+
+    node: Node
+    weights: Tensor
+    reads: int  # the channel axis of the input
+    writes: int  # that of the output
+    takes: int  # the axis of the weights that meets the input's channels
+    gives: int  # the one that makes the output's
+    groups: int = 1  # they divide the first axis of the weights
+
+    @property
+    def rank(self) -> int:
+        return len(self.weights.shape)
+
+    def channels(self, axis: int) -> int:
+        """The number of channels for `takes` or `gives`."""
+        return self.weights.shape[axis] * (1 if axis == -self.rank else self.groups)
+
+    def spread(self, numbers: Array, axis: int) -> Array:
+        """One number for each channel of `takes` or `gives`, arranged to broadcast over the weights."""
+        if axis == -self.rank or self.groups == 1 or numbers.size == 1:
+            return along(numbers, axis)
+        rows = numbers.reshape(self.groups, -1).repeat(self.weights.shape[0] // self.groups, 0)
+        return rows.reshape(*rows.shape, *[1] * (self.rank - 2))
+
+    @property
+    def sees_only_input(self) -> bool:
+        """Whether every weight meets an element of the input at every position, and never a padding zero."""
+        if self.node.kind != "Conv":
+            return self.node.kind != "ConvTranspose"
+        return not (any(self.node.attrs.get("pads", ())) or (pads_to_same(self.node) and not self.is_pointwise))
+
+    @property
+    def is_pointwise(self) -> bool:
+        return set(self.weights.shape[2:]) <= {1}
+
+    def response(self, levels: Array) -> Array:
+        """Each output channel, without the bias, for an input that has one level in each channel."""
+        levels = np.broadcast_to(levels.ravel(), self.channels(self.takes))
+        factors = at_rank(self.spread(levels, self.takes), self.rank)
+        sums, start = [], 0
+        for block in self.weights.blocks():
+            rows = factors[start : start + len(block)] if len(factors) > 1 else factors
+            start += len(block)
+            others = tuple(axis for axis in range(-self.rank, 0) if axis != self.gives)
+            sums.append((block.astype(np.float64) * rows).sum(others))
+        total: Array = np.concatenate(sums) if self.gives == -self.rank else np.sum(sums, 0)
+        return total * float(self.node.attrs.get("alpha", 1))
+
+
+def linear_of(node: Node | None) -> Linear | None:
+    """The node as a linear operator on its first input, if its weights are stored floats."""
+    if node is None or node.kind not in LINEAR_KINDS or (weights := stored(node.inputs[1])) is None:
+        return None
+    if weights.dtype not in dtypes.FLOATS or is_quantized(node):
+        return None
+    rank = len(weights.shape)
+    if node.kind == "MatMul":
+        return Linear(node, weights, -1, -1, -2, -1) if rank == 2 else None
+    if node.kind == "Gemm":
+        takes, gives = (-1, -2) if node["transB"] else (-2, -1)
+        return Linear(node, weights, -2 if node["transA"] else -1, -1, takes, gives)
+    takes, gives = (1 - rank, -rank) if node.kind == "Conv" else (-rank, 1 - rank)
+    return Linear(node, weights, 1 - rank, 1 - rank, takes, gives, node["group"])
+
+
+def is_quantized(node: Node) -> bool:
+    """Whether a runtime may turn the node and the DequantizeLinear nodes before it into an integer kernel."""
+    return any(value.made_by("DequantizeLinear") for value in node.inputs)
+
+
+def bias_add(product: Value) -> tuple[Node, Value] | None:
+    """The Add that alone reads a MatMul's result and adds a stored vector to its last axis, and that vector."""
+    add = product.only_user
+    if add is None or add.kind != "Add":
+        return None
+    bias = add.inputs[add.inputs[0] is product]
+    const = stored(bias)
+    if const is None or const.shape[-1:] not in ((), (const.size,)) or add.output.shape != product.shape:
+        return None
+    return add, bias

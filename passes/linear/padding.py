@@ -1,0 +1,67 @@
+"""A Pad becomes the padding of the convolutions or pools that read it."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from mo.node import Node, Value
+from mo.op import Values
+from mo.ops.movement import Pad
+from mo.ops.windows import pads_to_same, windows
+from mo.rule import Rewrite, Stage, rule
+from mo.symbolic import surely_at_least, surely_nonzero
+
+
+@rule("Pad", stage=Stage.WEIGHTS)
+def pad_into_windows(node: Node, build: Rewrite) -> Values:
+    """conv(pad(x, p), pads=q) = conv(x, pads=p + q), and the same for pools, where every reader takes it"""
+    x, given = node.inputs[0], node.input(2)
+    widths: Any = Pad().widths(node)
+    if node["mode"] != "constant" or widths is None or len(widths) < 3 or widths[:2] != [(0, 0), (0, 0)]:
+        return None
+    added = [pair[side] for side in (0, 1) for pair in widths[2:]]
+    if not all(isinstance(width, int) and width >= 0 for width in added):
+        return None
+    fill = 0 if given is None else given.scalar
+    uses = list(node.output.uses)
+    changes = [
+        _changes(reader, x, added, fill) if position == 0 and reader.graph is node.graph else None
+        for reader, position in uses
+    ]
+    if None not in changes:
+        for (reader, _), attrs in zip(uses, changes, strict=True):
+            build.replace(reader.output, build.like(reader, [x, *reader.inputs[1:]], **attrs or {}).output)
+    return None
+
+
+def _changes(reader: Node, x: Value, added: list[int], fill: Any) -> dict[str, Any] | None:
+    """The attributes with which the reader does the padding itself."""
+    if reader.kind not in ("Conv", "AveragePool", "MaxPool") or len(reader.outputs) > 1 or pads_to_same(reader):
+        return None
+    kernel = reader.inputs[1].shape[2:] if reader.kind == "Conv" else reader["kernel_shape"]
+    steps = windows(reader, kernel)
+    own = [step.before for step in steps] + [step.after for step in steps]
+    pads = [mine + more for mine, more in zip(own, added, strict=True)]
+    changes = {"pads": pads, "auto_pad": None}
+    if reader.kind == "Conv":
+        return changes if fill == 0 else None
+    # A pool takes no empty input, no padding as wide as its kernel, and no window that starts in the last padding.
+    fits = all(pad < size for pad, size in zip(pads, kernel * 2, strict=True)) and all(map(surely_nonzero, x.shape[2:]))
+    if not fits or reader["ceil_mode"] or set(reader.attrs.get("dilations", ())) - {1}:
+        return None
+    if reader.kind == "MaxPool":
+        return changes if fill == -math.inf or (fill == 0 and _is_non_negative(x)) else None
+    covered = all(map(surely_at_least, reader.inputs[0].shape[2:], kernel))
+    if fill == 0 and covered and (reader["count_include_pad"] or not any(own)):
+        return changes | {"count_include_pad": 1}
+    return None
+
+
+def _is_non_negative(x: Value) -> bool:
+    """Then a zero never wins a window that also holds an element of x."""
+    node = x.producer
+    if node is not None and node.kind == "Clip":
+        low, high = node.input(1), node.input(2)
+        return all(end is not None and end.scalar is not None and end.scalar >= 0 for end in (low, high or low))
+    return node is not None and node.kind in ("Relu", "Sigmoid", "HardSigmoid", "Abs")

@@ -1,0 +1,100 @@
+"""Constant scales and shifts move into the weights before or after them, or else into one another."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mo import dtypes
+from mo.node import Node, Value
+from mo.op import Values
+from mo.passes.linear.affine import AFFINE_KINDS, Affine, affine_of, is_half
+from mo.passes.linear.backward import plan_backward
+from mo.passes.linear.forward import Search
+from mo.passes.linear.operators import is_quantized
+from mo.passes.linear.patterns import belongs_to_gelu
+from mo.passes.linear.plan import carry_out
+from mo.rule import Rewrite, Stage, rule
+from mo.tensor import ArrayTensor
+
+_LEAST_PLANE = 8  # BatchNormalization loops over the planes of each channel, so it is slow on tiny ones
+_EPSILON = 1e-5
+
+
+def _movable(node: Node | None) -> tuple[Value, Affine] | None:
+    found = None if node is None else affine_of(node)
+    if node is None or found is None or belongs_to_gelu(node):
+        return None
+    # Adding a huge number and taking it away again is a way to round.
+    rounds = node.kind in ("Add", "Sub") and abs(found[1].shift).max() >= (512 if is_half(node.output.dtype) else 2**20)
+    return None if rounds else found
+
+
+def _pair(node: Node) -> tuple[list[Node], Value, Affine] | None:
+    """Two maps in a row that end in this node: the nodes, their operand, and the two as one."""
+    inner = next(filter(None, (value.made_only_for(*AFFINE_KINDS) for value in node.inputs)), None)
+    if inner is None or (second := _movable(node)) is None or (first := _movable(inner)) is None:
+        return None
+    dtype = node.output.dtype
+    if is_quantized(inner) or not first[1].distributes(dtype) or (first[1].shifts and second[1].adds_epsilon(dtype)):
+        return None
+    both = first[1].then(second[1])
+    return ([inner, node], first[0], both) if both.is_finite else None
+
+
+@rule(*AFFINE_KINDS, stage=Stage.WEIGHTS)
+def affine_into_producer(node: Node, build: Rewrite) -> Values:
+    """(W x + b) * s + t = (W * s) x + (b * s + t), also for a normalization, and across what the map commutes with"""
+    if found := _movable(node):
+        x, affine = found
+        if (plan := plan_backward(node, node.inputs.index(x), affine)) is not None:
+            carry_out(build, plan, [node], x)
+    return None
+
+
+@rule(*AFFINE_KINDS, stage=Stage.WEIGHTS)
+def affine_into_readers(node: Node, build: Rewrite) -> Values:
+    """W (x * s + t) + b = (W * s) x + (W t + b) for every reader, and across what the map commutes with"""
+    if (found := _movable(node)) and (search := Search()).settles(node.output, found[1]):
+        carry_out(build, search.plan, [node], found[0])
+    return None
+
+
+@rule(*AFFINE_KINDS, stage=Stage.WEIGHTS)
+def scale_past_shift(node: Node, build: Rewrite) -> Values:
+    """W (x * s + t) = (W * s) (x + t / s), where padding or a missing bias holds the shift back"""
+    if (pair := _pair(node)) is None or is_half(node.output.dtype):
+        return None
+    nodes, x, affine = pair
+    if not (affine.scales and affine.scale.all()) or not (search := Search()).settles(node.output, affine.scaling):
+        return None
+    if (shifted := Affine(shift=affine.shift / affine.scale).build(build, x)) is not None:
+        carry_out(build, search.plan, nodes, shifted)
+    return None
+
+
+@rule(*AFFINE_KINDS, stage=Stage.MERGE)
+def affine_maps_as_one_node(node: Node, build: Rewrite) -> Values:
+    """x * s + t = batch_normalization(x), as is any pair of maps of an image's channels"""
+    if (pair := _pair(node)) and _suits_batch_normalization(*pair[1:]):
+        return _batch_normalization(build, *pair[1:])
+    return None
+
+
+def _suits_batch_normalization(x: Value, affine: Affine) -> bool:
+    if x.dtype != dtypes.FLOAT or x.rank < 3 or not isinstance(x.shape[1], int):
+        return False
+    static = [dim for dim in x.shape[2:] if isinstance(dim, int)]
+    tiny = len(static) == x.rank - 2 and math.prod(static) < _LEAST_PLANE
+    return not tiny and affine.scales and (affine.axes == {1 - x.rank} or (not affine.axes and x.rank == 4))
+
+
+def _batch_normalization(build: Rewrite, x: Value, affine: Affine) -> Value | None:
+    channels: Any = x.shape[1]
+    zeros = ArrayTensor(np.zeros(channels), x.dtype)
+    vectors = [Affine(shift=np.ravel(numbers))(zeros) for numbers in (affine.scale, affine.shift, 0, 1 - _EPSILON)]
+    if None in vectors or not build.afford(2 * zeros.nbytes):
+        return None
+    return build.BatchNormalization(x, *vectors, epsilon=_EPSILON)
