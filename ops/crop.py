@@ -12,7 +12,7 @@ from mo.errors import ModelError
 from mo.info import Info
 from mo.node import Node, Value
 from mo.op import Arrays, Form, Infos, Op, Values
-from mo.ops.common import as_int64, require_indices, vector_length
+from mo.ops.common import as_int64, require_indices
 from mo.ops.slice import TO_END, Span, take
 from mo.symbolic import Dim, require_at_least
 from mo.tensor import Tensor
@@ -33,9 +33,8 @@ class Crop(Op):
     always_evaluates = True
 
     def box(self, node: Node) -> dict[int, Span]:
-        shape = node.inputs[0].shape
-        axes = self._cropped_axes(node)
-        if "crop_begin" in node.attrs or "crop_end" in node.attrs:
+        shape, axes = node.inputs[0].shape, self._cropped_axes(node)
+        if _has_margins(node):
             starts, dropped = self._listed(node, "crop_begin", axes), self._listed(node, "crop_end", axes)
             for amount in dropped:
                 require_at_least(amount, 0, "crop_end")
@@ -63,17 +62,23 @@ class Crop(Op):
 
     def _listed(self, node: Node, name: str, axes: list[int], position: int | None = None) -> list[Dim]:
         """An attribute, or the input that overrides it, with one number for each cropped axis."""
-        if position is not None and (given := node.input(position)):
-            require_indices(given, name)
-            numbers = given.dims or [symbolic.unknown_integer(-1, TO_END) for _ in range(vector_length(given))]
-        else:
-            held = node[name] if name in ("shape", "dim") else node.attrs.get(name, 0)
-            numbers = list(held) if isinstance(held, tuple | list) else [held] * len(axes)
-            if not all(isinstance(number, int) for number in numbers):
-                raise ModelError(f"{name} must be integers, not {held}")
-            numbers *= len(axes) if name == "offset" and len(numbers) == 1 else 1
-        if len(numbers) != len(axes):
-            raise ModelError(f"{name} has {len(numbers)} entries for {len(axes)} axes")
+        if position is None or (given := node.input(position)) is None:
+            return list(self._attribute(node, name, axes))
+        require_indices(given, name)
+        if given.rank != 1:
+            raise ModelError(f"{name} must be a vector")
+        if isinstance(count := given.shape[0], int):
+            _require_one_each(name, count, axes)
+        return given.dims or [symbolic.unknown_integer(-1, TO_END) for _ in axes]
+
+    def _attribute(self, node: Node, name: str, axes: list[int]) -> list[int]:
+        held = node[name] if name in ("shape", "dim") else node.attrs.get(name, 0)
+        numbers = list(held) if isinstance(held, tuple | list) else [held] * len(axes)
+        if not all(isinstance(number, int) for number in numbers):
+            raise ModelError(f"{name} must be integers, not {held}")
+        if name == "offset" and len(numbers) == 1:
+            numbers *= len(axes)
+        _require_one_each(name, len(numbers), axes)
         return numbers
 
     def infer(self, node: Node) -> Infos:
@@ -87,9 +92,7 @@ class Crop(Op):
         if "axis" not in node.attrs:
             inputs = tuple(at for at in (1, 2) if node.input(at))
             return Axes(vectors=(*inputs, *(name for name in ("shape", "offsets") if name in node.attrs)))
-        if isinstance(node["axis"], int):
-            return None
-        return Axes((0, 1) if node.input(1) else (0,), names="axis")
+        return Axes((0, 1) if node.input(1) else (0,), names="axis", spelled={"axis": self._cropped_axes(node)})
 
     def decode(self, form: Form, opset: int, constant: Callable[[Tensor], Value]) -> None:
         """ONNX's experimental Crop has `border` (left, top, right, bottom) and perhaps `scale` (height, width)."""
@@ -106,21 +109,33 @@ class Crop(Op):
             form.attrs = {"axis": (2, 3), **cut}
 
     def lower(self, node: Node, build: Builder) -> Values:
-        x, box = node.inputs[0], self.box(node)
-        axes = list(box)
-        offsets = node.input(2) if "axis" not in node.attrs else None
-        starts = as_int64(build, offsets) if offsets else build.constant([span.start for span in box.values()])  # type: ignore[arg-type]
-        if "crop_begin" in node.attrs or "crop_end" in node.attrs:
-            return build.Slice(x, starts, [-end or TO_END for end in self._listed(node, "crop_end", axes)], axes)
-        if "dim" in node.attrs:
-            lengths = build.constant(self._listed(node, "dim", axes))  # type: ignore[arg-type]
-        elif "axis" in node.attrs:
-            lengths = build.Gather(build.Shape(node.inputs[1]), axes)
-        else:
-            lengths = as_int64(build, node.input(1) or build.constant(self._listed(node, "shape", axes)))  # type: ignore[arg-type]
-            if (open_ended := build.Less(lengths, 0)).scalar is not False:
-                return build.Slice(x, starts, build.Where(open_ended, TO_END, build.Add(starts, lengths)), axes)
-        return build.Slice(x, starts, build.Add(starts, lengths), axes)
+        x, axes = node.inputs[0], list(self.box(node))
+
+        def vector(name: str, position: int | None = None) -> Value:
+            if position is not None and (given := node.input(position)):
+                return as_int64(build, given)
+            return build.constant(self._attribute(node, name, axes))
+
+        if _has_margins(node):
+            ends = [-dropped or TO_END for dropped in self._attribute(node, "crop_end", axes)]
+            return build.Slice(x, vector("crop_begin"), ends, axes)
+        if "dim" in node.attrs or "axis" in node.attrs:
+            lengths = vector("dim") if "dim" in node.attrs else build.Gather(build.Shape(node.inputs[1]), axes)
+            return build.Slice(x, vector("offset"), build.Add(vector("offset"), lengths), axes)
+        starts, lengths = vector("offsets", 2), vector("shape", 1)
+        stops = lengths if starts.scalar == 0 else build.Add(starts, lengths)
+        if (open_ended := build.Less(lengths, 0)).scalar is not False:
+            stops = build.Where(open_ended, TO_END, stops)
+        return build.Slice(x, starts, stops, axes)
+
+
+def _has_margins(node: Node) -> bool:
+    return "crop_begin" in node.attrs or "crop_end" in node.attrs
+
+
+def _require_one_each(name: str, count: int, axes: list[int]) -> None:
+    if count != len(axes):
+        raise ModelError(f"{name} has {count} entries for {len(axes)} axes")
 
 
 def _length(size: Dim, start: Dim, wanted: Dim) -> Dim:

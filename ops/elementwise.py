@@ -18,7 +18,9 @@ from mo.info import Info
 from mo.node import ABSENT, Node, Value
 from mo.op import Arrays, Form, Infos, Op, Values
 from mo.ops.common import broadcast_shapes, widened
+from mo.ops.kernels import SHORT_INTEGERS, all_types_but
 from mo.symbolic import Dim, Real
+from mo.symbolic.real import InexactError
 from mo.tensor import Array, Tensor, elementwise
 
 Function = Callable[..., Any]
@@ -120,7 +122,7 @@ class Mod(Division):
 
 def _dim_power(base: Dim, exponent: Dim) -> Dim:
     if not isinstance(exponent, int) or not 0 <= exponent <= 4:
-        raise symbolic.real.InexactError
+        raise InexactError
     return symbolic.product([base] * exponent)
 
 
@@ -139,12 +141,14 @@ class Max(Elementwise):
     on_arrays = staticmethod(lambda *arrays: reduce(np.maximum, arrays))
     on_dims = symbolic.maximum
     commutative = True
+    kernel_types = all_types_but(*SHORT_INTEGERS)
 
 
 class Min(Elementwise):
     on_arrays = staticmethod(lambda *arrays: reduce(np.minimum, arrays))
     on_dims = symbolic.minimum
     commutative = True
+    kernel_types = all_types_but(*SHORT_INTEGERS)
 
 
 class Sum(Elementwise):
@@ -153,6 +157,7 @@ class Sum(Elementwise):
 
 class Mean(Elementwise):
     on_arrays = staticmethod(lambda *arrays: reduce(operator.add, arrays) / len(arrays))
+    kernel_types = all_types_but(dtypes.DOUBLE)
 
 
 class Abs(Elementwise):
@@ -178,42 +183,102 @@ class Ceil(Elementwise):
 class Relu(Elementwise):
     on_arrays = staticmethod(lambda x: np.maximum(x, 0))
     on_dims = staticmethod(lambda dim: symbolic.maximum(dim, 0))
+    kernel_types = all_types_but(dtypes.INT16, dtypes.INT64)
 
 
-def _unary(name: str, function: Any) -> None:
-    type(name, (Elementwise,), {"on_arrays": staticmethod(function), "__module__": __name__})
+class Cos(Elementwise):
+    on_arrays = np.cos
 
 
-for _name, _function in {
-    "Acos": np.arccos,
-    "Acosh": np.arccosh,
-    "Asin": np.arcsin,
-    "Asinh": np.arcsinh,
-    "Atan": np.arctan,
-    "Atanh": np.arctanh,
-    "Cos": np.cos,
-    "Cosh": np.cosh,
-    "Erf": np.vectorize(math.erf, [np.float64]),
-    "Exp": np.exp,
-    "Log": np.log,
-    "Reciprocal": np.reciprocal,
-    "Round": np.rint,
-    "Sigmoid": lambda x: 1 / (1 + np.exp(-x)),
-    "Sin": np.sin,
-    "Sinh": np.sinh,
-    "Softplus": lambda x: np.logaddexp(x, 0),
-    "Softsign": lambda x: x / (1 + np.abs(x)),
-    "Sqrt": np.sqrt,
-    "Tan": np.tan,
-    "Tanh": np.tanh,
-}.items():
-    _unary(_name, _function)
+class Exp(Elementwise):
+    on_arrays = np.exp
+
+
+class Log(Elementwise):
+    on_arrays = np.log
+
+
+class Reciprocal(Elementwise):
+    on_arrays = np.reciprocal
+
+
+class Round(Elementwise):
+    on_arrays = np.rint
+
+
+class Sigmoid(Elementwise):
+    on_arrays = staticmethod(lambda x: 1 / (1 + np.exp(-x)))
+
+
+class Sin(Elementwise):
+    on_arrays = np.sin
+
+
+class Sqrt(Elementwise):
+    on_arrays = np.sqrt
+
+
+class Tanh(Elementwise):
+    on_arrays = np.tanh
+
+
+class SinglePrecision(Elementwise, register=False):
+    kernel_types = all_types_but(dtypes.DOUBLE, *dtypes.INTEGERS)
+
+
+class Acos(SinglePrecision):
+    on_arrays = np.arccos
+
+
+class Acosh(SinglePrecision):
+    on_arrays = np.arccosh
+
+
+class Asin(SinglePrecision):
+    on_arrays = np.arcsin
+
+
+class Asinh(SinglePrecision):
+    on_arrays = np.arcsinh
+
+
+class Atan(SinglePrecision):
+    on_arrays = np.arctan
+
+
+class Atanh(SinglePrecision):
+    on_arrays = np.arctanh
+
+
+class Cosh(SinglePrecision):
+    on_arrays = np.cosh
+
+
+class Erf(SinglePrecision):
+    on_arrays = np.vectorize(math.erf, [np.float64])
+
+
+class Sinh(SinglePrecision):
+    on_arrays = np.sinh
+
+
+class Softplus(SinglePrecision):
+    on_arrays = staticmethod(lambda x: np.logaddexp(x, 0))
+
+
+class Softsign(SinglePrecision):
+    on_arrays = staticmethod(lambda x: x / (1 + np.abs(x)))
+
+
+class Tan(SinglePrecision):
+    on_arrays = np.tan
 
 
 class Clip(Elementwise):
     """Before opset 11 the bounds were float32 attributes, so they may differ in type from the data."""
 
     promoted = {"min": (1, 11), "max": (2, 11)}
+    kernel_types = all_types_but(*SHORT_INTEGERS)
 
     def infer(self, node: Node) -> Infos:
         if any(symbolic.surely_different(dim, 1) for bound in node.inputs[1:] for dim in bound.info.shape or ()):
@@ -239,7 +304,7 @@ class Clip(Elementwise):
         return result
 
     def defer(self, node: Node, shape: tuple[int, ...], *inputs: Tensor) -> Tensor | None:
-        return None
+        return None  # a bound of shape [1] must not broadcast
 
     def axes(self, node: Node) -> Axes | None:
         return Axes()

@@ -14,6 +14,7 @@ from mo.info import Info
 from mo.node import Node, UnknownRankError, Value
 from mo.op import Arrays, Form, Infos, Op, Values
 from mo.ops.common import as_int64, replaced, require_indices, require_rank, widened
+from mo.ops.kernels import LONG_UNSIGNED, SHORT_INTEGERS, all_types_but
 from mo.symbolic import Dim, require_at_least
 from mo.tensor import Array
 
@@ -21,10 +22,8 @@ from mo.tensor import Array
 def _require_inside(indices: Value, size: Dim) -> None:
     require_indices(indices, "the indices")
     if known := indices.ints:
-        needed = max(max(known) + 1, -min(known))
-        require_at_least(
-            size, needed, f"for index {needed - 1 if needed - 1 in known else -needed}, the size of the axis"
-        )
+        farthest = max(known, key=lambda index: max(index + 1, -index))
+        require_at_least(size, max(farthest + 1, -farthest), f"for index {farthest}, the size of the axis")
 
 
 def _inside(indices: Array, sizes: Any) -> bool:
@@ -92,7 +91,10 @@ class GatherElements(Op):
         for axis in range(rank):
             size = build.Gather(build.Shape(data), axis)
             if axis == node["axis"] % rank:
-                position = build.Mod(indices, size)
+                # Mod refuses the size 0 even where there are no indices.
+                is_empty = build.Cast(build.Equal(size, 0), to=dtypes.INT64)
+                filled = symbolic.surely_nonzero(data.shape[axis])
+                position = build.Mod(indices, size if filled else build.Add(size, is_empty))
             else:
                 position = build.Range(0, build.Gather(build.Shape(indices), axis), 1)
                 if axis < rank - 1:
@@ -176,6 +178,8 @@ class ScatterND(Scattering):
 
 
 class NonZero(Op):
+    kernel_types = all_types_but(*SHORT_INTEGERS, *LONG_UNSIGNED, dtypes.INT8, dtypes.DOUBLE, dtypes.STRING)
+
     def infer(self, node: Node) -> Infos:
         shape = node.inputs[0].info.shape
         # For a scalar, onnxruntime gives one row and the standard none.

@@ -11,6 +11,7 @@ from mo.builder import Builder
 from mo.node import Node
 from mo.op import Arrays, Values
 from mo.ops.elementwise import Elementwise
+from mo.ops.kernels import SHORT_INTEGERS, all_types_but
 
 
 class Predicate(Elementwise, register=False):
@@ -79,7 +80,8 @@ class Xor(Predicate):
 class Where(Elementwise):
     on_arrays = staticmethod(np.where)
     on_dims = symbolic.select
-    typed_like = 1
+    typed_like = kernel_input = 1
+    kernel_types = all_types_but(*SHORT_INTEGERS, dtypes.UINT64, dtypes.BOOL)
 
     def evaluate_symbolic(self, node: Node) -> Arrays:
         condition, then, otherwise = node.inputs[0].array, node.inputs[1].elements, node.inputs[2].elements

@@ -16,8 +16,11 @@ from mo.node import Node, UnknownRankError
 from mo.op import Arrays, Form, Infos, Op, Values
 from mo.ops.common import broadcast_shapes, replaced, sizes, unknown_shape
 from mo.ops.elementwise import cast_like, has_foreign_type
-from mo.symbolic import Dim, product, require_at_least, require_equal, resolve, surely_nonzero
+from mo.ops.kernels import LONG_UNSIGNED, SHORT_INTEGERS, all_types_but
+from mo.symbolic import Dim, product, require_at_least, require_equal, resolve, surely_nonzero, unknown_size
 from mo.tensor import Array, Tensor, concatenate, transposed
+
+_MOST_CASES = 2  # sizes that may be 0 and are told apart; each doubles the terms of an expression
 
 
 class Transpose(Op):
@@ -48,7 +51,7 @@ class Concat(Op):
     moves = slice(None)
     always_evaluates = True
 
-    def infer(self, node: Node) -> Infos:
+    def infer(self, node: Node) -> Info:
         dtype = max(value.dtype for value in node.inputs)
         shapes = [shape for value in node.inputs if (shape := value.info.shape) is not None]
         if len({len(shape) for shape in shapes}) > 1:
@@ -60,7 +63,7 @@ class Concat(Op):
         axis = checked_axis(node["axis"], len(shapes[0]))
         if len(shapes) < len(node.inputs):
             full = next((shape for shape in shapes if all(map(surely_nonzero, shape))), None)
-            return Info(dtype, replaced(full, axis, symbolic.unknown_size()) if full else unknown_shape(len(shapes[0])))
+            return Info(dtype, replaced(full, axis, unknown_size()) if full else unknown_shape(len(shapes[0])))
         return Info(dtype, replaced(self._shared(shapes, axis), axis, sum(shape[axis] for shape in shapes)))
 
     def _shared(self, shapes: list[Shape], axis: int) -> Shape:
@@ -73,16 +76,20 @@ class Concat(Op):
                     require_equal(left, right, "the sizes on the other axes")
             return tuple(map(resolve, full[0]))
         risks = [{dim for dim in shape if not surely_nonzero(dim)} for shape in shapes]
+        if all(risks[0] <= risk for risk in risks):
+            return shapes[0]
+        doubtful = set().union(*risks)
+        if len(doubtful) > _MOST_CASES or any(map(symbolic.is_opaque, doubtful)):
+            return tuple(dims[0] if len(set(dims)) == 1 else unknown_size() for dims in zip(*shapes, strict=True))
         result = shapes[0]
         for shape, risk in reversed(list(zip(shapes, risks, strict=True))):
-            if not all(risks[0] <= other for other in risks):
-                filled = product(symbolic.at_least(dim, 1) for dim in sorted(risk, key=symbolic.expr.dim_order))
-                result = tuple(symbolic.select(filled, own, later) for own, later in zip(shape, result, strict=True))
+            filled = product(symbolic.at_least(dim, 1) for dim in sorted(risk, key=symbolic.expr.dim_order))
+            result = tuple(symbolic.select(filled, own, later) for own, later in zip(shape, result, strict=True))
         return result
 
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
         filled = [array for array in inputs if array.size]
-        shape: Any = self.infer(node).shape  # type: ignore[union-attr]
+        shape: Any = self.infer(node).shape
         if sum(array.size for array in filled) != np.prod(shape):
             return None
         return np.concatenate(filled, node["axis"]) if filled else np.empty(shape, inputs[0].dtype)
@@ -104,9 +111,11 @@ class Split(Op):
         x, count = node.inputs[0], len(node.outputs)
         total = x.shape[checked_axis(node["axis"], x.rank)]
         if (given := node.input(1)) and given.info.shape != (0,):
-            lengths = sizes(given, "a part's size") if given.dims is None or count <= 64 else given.dims
-            if len(lengths) != count:
-                raise ModelError(f"{len(lengths)} sizes are given for {count} outputs")
+            lengths = given.dims or unknown_shape(count)
+            if symbolic.surely_different(listed := product(given.shape), count):
+                raise ModelError(f"{listed} sizes are given for {count} outputs")
+            for length in lengths:
+                require_at_least(length, 0, "a part's size")
             require_equal(sum(lengths), total, "the sum of the parts and the size of the axis")
             return [resolve(length) for length in lengths]
         if "num_outputs" not in node.attrs:
@@ -117,8 +126,8 @@ class Split(Op):
         return [part] * (count - 1) + [total - part * (count - 1)]
 
     def infer(self, node: Node) -> Infos:
-        x = node.inputs[0]
-        return [Info(x.dtype, replaced(x.shape, node["axis"] % x.rank, length)) for length in self.lengths(node)]
+        x, lengths = node.inputs[0], self.lengths(node)
+        return [Info(x.dtype, replaced(x.shape, node["axis"] % x.rank, length)) for length in lengths]
 
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
         ends: Any = list(accumulate(self.lengths(node)))
@@ -140,10 +149,8 @@ class Split(Op):
             total = build.Gather(build.Shape(x), [axis])
             part = build.Div(build.Add(total, count - 1), count)
             lengths = build.Concat(*[part] * (count - 1), build.Sub(total, build.Mul(part, count - 1)), axis=0)
-        if build.opset >= 13 or lengths.const is not None:
-            return (
-                build.node(self, [x, lengths], {"axis": axis}, count).outputs if "num_outputs" in node.attrs else None
-            )
+        if "num_outputs" in node.attrs and (build.opset >= 13 or lengths.const is not None):
+            return build.node(self, [x, lengths], {"axis": axis}, count).outputs
         ends = list(accumulate((build.Gather(lengths, [index]) for index in range(count)), build.Add))
         return [build.Slice(x, start, end, [axis]) for start, end in zip([[0], *ends], ends, strict=False)]
 
@@ -184,6 +191,9 @@ class Expand(Op):
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
         return np.broadcast_to(inputs[0], np.broadcast_shapes(inputs[0].shape, tuple(inputs[1].ravel().tolist())))
 
+    def axes(self, node: Node) -> Axes | None:
+        return Axes(broadcasts=True, vectors=(1,))
+
 
 class Tile(Op):
     moves = (0,)
@@ -206,6 +216,7 @@ class Pad(Op):
     defaults = {"mode": "constant"}
     promoted = {"pads": (1, 11), "value": (2, 11)}
     moves = (0, 2)
+    kernel_types = all_types_but(*SHORT_INTEGERS, dtypes.STRING)
 
     def widths(self, node: Node) -> list[tuple[Dim, Dim]] | None:
         """What is added before and after, for every axis."""
@@ -267,6 +278,7 @@ class Pad(Op):
 
 class Trilu(Op):
     defaults = {"upper": 1}
+    kernel_types = all_types_but(*SHORT_INTEGERS, *LONG_UNSIGNED, dtypes.INT8, dtypes.UINT8, dtypes.STRING)
     always_evaluates = True
 
     def infer(self, node: Node) -> Infos:
@@ -277,6 +289,10 @@ class Trilu(Op):
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
         diagonal = inputs[1].item() if len(inputs) > 1 and inputs[1] is not None else 0
         return (np.triu if node["upper"] else np.tril)(inputs[0], diagonal)
+
+    def axes(self, node: Node) -> Axes | None:
+        rank = node.inputs[0].rank
+        return Axes(closed=((rank - 2,), (rank - 1,)))
 
     def lower(self, node: Node, build: Builder) -> Values:
         x = node.inputs[0]

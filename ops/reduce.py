@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from mo.info import Info
 from mo.node import Node, Value
 from mo.op import Arrays, Form, Infos, Op, Values
 from mo.ops.common import replaced, sizes, unknown_shape, vector_length, widened
+from mo.ops.kernels import LONG_UNSIGNED, SHORT_INTEGERS, all_types_but
 from mo.symbolic import Dim
 from mo.tensor import Array, ArrayTensor, Tensor
 
@@ -24,8 +25,8 @@ class Reduce(Op, register=False):
     promoted = {"axes": (1, 18)}
     on_arrays: Callable[..., Any]  # takes the array, `axis` and `keepdims`
     on_dims: Callable[[Dim, Dim], Dim] | None = None
-    has_identity = True  # defined over no elements
     exact_on_integers = True
+    kernel_types = all_types_but(*LONG_UNSIGNED)
 
     def reduced_axes(self, node: Node) -> list[int] | None:
         """The axes counted from the front, or None if they are computed."""
@@ -47,7 +48,7 @@ class Reduce(Op, register=False):
 
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
         x = widened(inputs[0])
-        if x.dtype.kind != "f" and not (self.exact_on_integers and (x.size or self.has_identity)):
+        if x.dtype.kind != "f" and not self.exact_on_integers:
             return None
         result: Array = type(self).on_arrays(
             x, axis=tuple(self.reduced_axes(node) or ()), keepdims=bool(node["keepdims"])
@@ -65,7 +66,7 @@ class Reduce(Op, register=False):
     def axes(self, node: Node) -> Axes | None:
         given = node.input(1)
         if given is None or given.info.shape == (0,):
-            return Axes() if node["keepdims"] or node["noop_with_empty_axes"] else None
+            return Axes()
         return Axes(names=1, rank=Rank.KEPT if node["keepdims"] else Rank.DROPPED)
 
     def encode(self, node: Node, opset: int) -> Form | None:
@@ -78,14 +79,23 @@ class Reduce(Op, register=False):
             }
         return form
 
+    def lower(self, node: Node, build: Builder) -> Values:
+        """Older opsets cannot reduce over no axis, but can over a new one."""
+        if not node["noop_with_empty_axes"] or self.reduced_axes(node) != []:
+            return None
+        return build.node(self, [build.Unsqueeze(node.inputs[0], [0]), [0]], {"keepdims": 0}).outputs
+
 
 def _log_sum_exp(x: Array, **how: Any) -> Any:
     return np.logaddexp.reduce(x.astype(np.float64), **how)
 
 
-def _lowest(x: Array, sign: int) -> Any:
-    """The value that a maximum over nothing has, or with sign -1 a minimum."""
-    return -sign * np.inf if x.dtype.kind == "f" else dtypes.integer_range(dtypes.of(x.dtype))[sign < 0]
+def _extreme(x: Array, largest: bool, **how: Any) -> Any:
+    """Whether a NaN wins depends on the runtime, so that is not folded."""
+    if np.isnan(x).any():
+        return None
+    low, high = (-np.inf, np.inf) if x.dtype.kind == "f" else dtypes.integer_range(dtypes.of(x.dtype))
+    return np.max(x, initial=low, **how) if largest else np.min(x, initial=high, **how)
 
 
 class ReduceSum(Reduce):
@@ -100,12 +110,12 @@ class ReduceProd(Reduce):
 
 
 class ReduceMax(Reduce):
-    on_arrays = staticmethod(lambda x, **how: np.max(x, initial=_lowest(x, 1), **how))
+    on_arrays = staticmethod(partial(_extreme, largest=True))
     on_dims = symbolic.maximum
 
 
 class ReduceMin(Reduce):
-    on_arrays = staticmethod(lambda x, **how: np.min(x, initial=_lowest(x, -1), **how))
+    on_arrays = staticmethod(partial(_extreme, largest=False))
     on_dims = symbolic.minimum
 
 
@@ -139,6 +149,7 @@ class ReduceLogSumExp(Reduce):
 
 class ArgReduce(Op, register=False):
     defaults = {"axis": 0, "keepdims": 1, "select_last_index": 0}
+    kernel_types = all_types_but(*SHORT_INTEGERS, *LONG_UNSIGNED)
     find: Callable[..., Any]
 
     def infer(self, node: Node) -> Infos:
@@ -173,6 +184,7 @@ class Normalized(Op, register=False):
     """Before opset 13 these span every axis from `axis` on, which the attribute `flatten` records."""
 
     defaults = {"axis": -1, "flatten": 0}
+    breaks_ties = False  # by position, so the order of the spanned axes matters
 
     def along(self, x: Array, axis: int) -> Any:
         raise NotImplementedError
@@ -193,7 +205,13 @@ class Normalized(Op, register=False):
         return np.reshape(self.along(x.reshape(*x.shape[:axis], -1) if node["flatten"] else x, axis), x.shape)
 
     def axes(self, node: Node) -> Axes | None:
-        return None if node["flatten"] else Axes(names="axis")
+        spanned = self.spanned_axes(node)
+        if len(spanned) == 1 and node.graph.model.opset >= 13:
+            return Axes(names="axis", spelled={"flatten": 0} if node["flatten"] else {})
+        onwards = range(spanned[0], node.inputs[0].rank)
+        if node["flatten"] and not self.breaks_ties:
+            return Axes(closed=(tuple(onwards),))
+        return Axes(closed=tuple((axis,) for axis in onwards))
 
     def decode(self, form: Form, opset: int, constant: Callable[[Tensor], Value]) -> None:
         if opset < 13 and form.attrs.setdefault("axis", 1) != -1:
@@ -212,7 +230,7 @@ class Normalized(Op, register=False):
             return None
         if node["flatten"]:
             flat = build.node(self, [build.Flatten(x, axis=axis)], {"axis": -1}).output
-            return build.Reshape(flat, build.Shape(x), allowzero=1 if build.opset >= 14 else None)
+            return build.Reshape(flat, build.Shape(x), allowzero=1)
         swap = list(range(x.rank))
         swap[axis], swap[-1] = swap[-1], swap[axis]
         return build.Transpose(build.node(self, [build.Transpose(x, perm=swap)], {"axis": -1}).output, perm=swap)
@@ -238,6 +256,9 @@ class LogSoftmax(Normalized):
 
 
 class Hardmax(Normalized):
+    breaks_ties = True
+    kernel_types = all_types_but(dtypes.DOUBLE)
+
     def along(self, x: Array, axis: int) -> Any:
         result = np.zeros_like(x)
         np.put_along_axis(result, x.argmax(axis, keepdims=True), 1, axis)
@@ -246,6 +267,7 @@ class Hardmax(Normalized):
 
 class CumSum(Op):
     defaults = {"exclusive": 0, "reverse": 0}
+    kernel_types = all_types_but(*LONG_UNSIGNED)
 
     def infer(self, node: Node) -> Infos:
         checked_axes(node.inputs[1].ints or [], node.inputs[0].rank)
@@ -264,6 +286,7 @@ class CumSum(Op):
 
 class TopK(Op):
     defaults = {"axis": -1, "largest": 1, "sorted": 1}
+    kernel_types = all_types_but(dtypes.UINT16, *LONG_UNSIGNED)
 
     def infer(self, node: Node) -> Infos:
         x, k = node.inputs

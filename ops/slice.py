@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mo import symbolic
+from mo import dtypes, symbolic
 from mo.axes import Axes, checked_axes
 from mo.errors import ModelError
 from mo.info import Info
@@ -81,10 +81,11 @@ class Slice(Op):
         if not len(axes) == len(starts) == len(ends) == len(steps):
             raise ModelError("starts, ends, axes and steps must have the same length")
         # Going backwards, onnxruntime takes the largest integer to mean "to the front"; the standard takes nothing.
-        if any(step < 0 and bounds(end)[1] >= FAR and not _is_size(end) for end, step in zip(ends, steps, strict=True)):
+        if any(step < 0 and _may_be_largest(end) for end, step in zip(ends, steps, strict=True)):
             return None
         shape = node.inputs[0].shape
-        return {axis: span(shape[axis], *rest) for axis, *rest in zip(axes, starts, ends, steps, strict=True)}  # type: ignore[arg-type]
+        listed = zip(axes, starts, ends, steps, strict=True)
+        return {axis: span(shape[axis], start, end, step) for axis, start, end, step in listed}
 
     def infer(self, node: Node) -> Infos:
         x, spans = node.inputs[0], self.spans(node)
@@ -105,8 +106,13 @@ class Slice(Op):
         return None
 
     def axes(self, node: Node) -> Axes | None:
-        return Axes(names=3) if node.input(3) else None
+        starts = node.inputs[1]
+        if node.input(3):
+            return Axes(names=3)
+        return Axes(names=3, spelled={3: np.arange(vector_length(starts), dtype=dtypes.to_numpy(starts.dtype))})
 
 
-def _is_size(dim: Dim) -> bool:
-    return not isinstance(dim, int) and all(symbol.is_size for symbol in dim.symbols)
+def _may_be_largest(bound: Dim) -> bool:
+    if isinstance(bound, int):
+        return bound in (FAR, TO_END)
+    return bounds(bound)[1] >= FAR and not all(symbol.is_size for symbol in bound.symbols)

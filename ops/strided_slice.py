@@ -9,7 +9,7 @@ import numpy as np
 
 from mo import dtypes, symbolic
 from mo.axes import Axes, checked_axes
-from mo.builder import Builder
+from mo.builder import Builder, Operand
 from mo.errors import ModelError
 from mo.info import Info
 from mo.node import Node, Value
@@ -79,8 +79,10 @@ class StridedSlice(Op):
             return [listed.get(axis, Item(Action.KEEP)) for axis in range(rank)]
         ellipses = [at for at, one in enumerate(items) if one.action is Action.KEEP]
         skipped = rank - sum(one.entry >= 0 for one in items)
-        if len(ellipses) > 1 or skipped < 0:
-            raise ModelError("there is more than one ellipsis" if skipped >= 0 else f"rank {rank} has too few axes")
+        if len(ellipses) > 1:
+            raise ModelError("there is more than one ellipsis")
+        if skipped < 0:
+            raise ModelError(f"the bounds index {rank - skipped} axes, but the data has {rank}")
         at = ellipses[0] if ellipses else count
         return items[:at] + [Item(Action.KEEP)] * skipped + items[at + 1 :]
 
@@ -90,6 +92,8 @@ class StridedSlice(Op):
     def infer(self, node: Node) -> Infos:
         items, dims = self.items(node), iter(node.inputs[0].shape)
         begins, ends, steps = node.inputs[1].dims, node.inputs[2].dims, self._steps(node)
+        if steps and any(item.action is Action.SLICE and steps[item.entry] == 0 for item in items):
+            raise ModelError("a stride is 0")
         shape: list[Dim] = []
         for action, entry, has_begin, has_end in items:
             size = 1 if action is Action.INSERT else next(dims)
@@ -118,15 +122,18 @@ class StridedSlice(Op):
         return np.asarray(inputs[0][(*map(index, self.items(node)), ...)])
 
     def axes(self, node: Node) -> Axes | None:
+        """With an ellipsis or a change of rank, Transposes wait until the node is lowered."""
         items = self.items(node)
-        if any(item.action in (Action.INSERT, Action.SHRINK) for item in items):
+        entries = [item for item in items if item.entry >= 0]
+        if any(item.action in (Action.INSERT, Action.SHRINK) for item in items) or any(node["ellipsis_mask"]):
             return None
-        if "axes" in node.attrs:
-            return Axes(names="axes")
-        masks = tuple(name for name in MASKS if node[name])
-        if any(item.action is Action.KEEP for item in items) or any(len(node[name]) != len(items) for name in masks):
-            return None
-        return Axes(vectors=(*range(1, len(node.inputs)), *masks))
+        if "axes" in node.attrs or len(entries) < len(items):
+            return Axes(names="axes", spelled={"axes": node.attrs.get("axes", tuple(range(len(entries))))})
+        masks = {
+            "begin_mask": tuple(int(item.has_begin) for item in items),
+            "end_mask": tuple(int(item.has_end) for item in items),
+        }
+        return Axes(vectors=(*range(1, len(node.inputs)), *masks), spelled=masks)
 
     def lower(self, node: Node, build: Builder) -> Values:
         x, items = node.inputs[0], self.items(node)
@@ -148,13 +155,10 @@ class StridedSlice(Op):
             whole = entries == list(range(vector_length(vector)))
             return as_int64(build, vector if whole else build.Gather(vector, entries))
 
-        def where(condition: Value, then: Any, otherwise: Any) -> Value:
-            decided = condition.scalar
-            return (
-                build.Where(condition, then, otherwise)
-                if decided is None
-                else build.value(then if decided else otherwise)
-            )
+        def where(condition: Value, then: Operand, otherwise: Operand) -> Value:
+            if (decided := condition.scalar) is None:
+                return build.Where(condition, then, otherwise)
+            return build.value(then if decided else otherwise)
 
         def bound(vector: Value, given: list[bool], forwards: int, backwards: int) -> Value:
             default = where(is_forward, [forwards] * len(axes), [backwards] * len(axes))
@@ -164,17 +168,21 @@ class StridedSlice(Op):
         is_forward = build.Greater(steps, 0)
         starts = bound(node.inputs[1], [item.has_begin for item in items], 0, TO_END)
         ends = bound(node.inputs[2], [item.has_end for item in items], TO_END, TO_FRONT)
-        if is_forward.scalar is not True:
+        if is_forward.scalar is not True and not _slice_agrees(x, axes, starts.ints, ends.ints, steps.ints):
             # Backwards, numpy takes nothing from before the front or towards the far end, where Slice takes some.
             size = build.Gather(build.Shape(x), axes)
             nothing = build.Or(build.Less(starts, build.Neg(size)), build.Greater(ends, FAR - 1))
-            if not self._starts_are_inside(x, axes, starts, ends):
-                ends = where(build.And(nothing, build.Not(is_forward)), [FAR - 1] * len(axes), ends)
+            ends = where(build.And(nothing, build.Not(is_forward)), [FAR - 1] * len(axes), ends)
         return build.Slice(x, starts, ends, axes, None if steps.scalar == 1 else steps)
 
-    def _starts_are_inside(self, x: Value, axes: list[int], starts: Value, ends: Value) -> bool:
-        """Index -1 counts as inside: where it is not, the axis is empty anyway."""
-        if starts.ints is None or ends.ints is None or max(ends.ints) >= FAR:
-            return False
-        pairs = zip(axes, starts.ints, strict=True)
-        return all(start >= -1 or symbolic.surely_at_least(x.shape[axis], -start) for axis, start in pairs)
+
+def _slice_agrees(
+    x: Value, axes: list[int], starts: list[int] | None, ends: list[int] | None, steps: list[int] | None
+) -> bool:
+    """Whether Slice takes what numpy does. A start of -1 is safe: where it is outside, the axis is empty anyway."""
+    if starts is None or ends is None or steps is None:
+        return False
+    return all(
+        step > 0 or (end < FAR and (start >= -1 or symbolic.surely_at_least(x.shape[axis], -start)))
+        for axis, start, end, step in zip(axes, starts, ends, steps, strict=True)
+    )
