@@ -1,0 +1,1 @@
+"""Moves Transposes through whole regions, by what each operator declares about its axes."""
