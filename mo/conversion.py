@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path
 
+import onnx
+
+from mo import dtypes
 from mo.graph import Graph
+from mo.type_protos import declared_dims, read_type
 
 
 class Status(Enum):
@@ -38,9 +42,30 @@ class Summary:
             Counter(node.kind for scope in graph.scopes() for node in scope),
             size,
             graph.model.opset,
-            {entry.declared.name: str(entry.value.info) for entry in graph.inputs},
-            {end.name: str(value.info) for end, value in zip(graph.declared_outputs, graph.outputs, strict=True)},
+            *_interface(graph),
         )
+
+    @staticmethod
+    def declared(graph: Graph, size: int) -> Summary:
+        """For a graph that is not inferred yet: its outputs are as its file states them."""
+        return replace(Summary.of(graph, size), outputs={end.name: _stated(end) for end in graph.declared_outputs})
+
+    def with_interface_of(self, graph: Graph) -> Summary:
+        inputs, outputs = _interface(graph)
+        return replace(self, inputs=inputs, outputs=outputs)
+
+
+def _interface(graph: Graph) -> tuple[dict[str, str], dict[str, str]]:
+    ends = zip(graph.declared_outputs, graph.outputs, strict=True)
+    inputs = {entry.declared.name: str(entry.value.info) for entry in graph.inputs}
+    return inputs, {end.name: str(value.info) for end, value in ends}
+
+
+def _stated(declared: onnx.ValueInfoProto) -> str:
+    if (dims := declared_dims(declared.type)) is None:
+        return str(read_type(declared.type))
+    shape = ", ".join("?" if dim is None else str(dim) for dim in dims)
+    return f"{dtypes.name(declared.type.tensor_type.elem_type)}[{shape}]"
 
 
 @dataclass

@@ -1,0 +1,110 @@
+"""Tells rounding from a fault, by measuring what rounding errors of its own do to the source.
+
+Dynamic quantization, float16, an ArgMax over a near tie or a chaotic decoder turn an error in the last place into
+a large one. A copy of the source that errs slightly after every arithmetic node shows by how much.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import count
+
+import numpy as np
+import onnx
+from onnx.helper import make_node
+
+from mo import dtypes
+from mo.graph import Graph
+from mo.node import Node
+from mo.reference import Arrays
+from mo.symbolic import is_opaque
+from mo.verification.runnable import Runnable, scopes
+
+# Relative errors: a few units in the last place, as summing in another order gives.
+_JITTER = {dtypes.FLOAT16: 1e-3, dtypes.FLOAT: 1e-6, dtypes.DOUBLE: 2e-15}
+_EXACT = frozenset(
+    "Abs Clip Dropout Identity Max MaxPool Min Neg ReduceMax ReduceMin Relu TopK Where If Loop Scan".split()  # noqa: SIM905
+)
+
+
+def rounded_values(graph: Graph) -> dict[str, int]:
+    """The names and types of the values that arithmetic on data gives. What follows from sizes is left exact."""
+    return {
+        value.name: value.dtype
+        for node in graph.walk()
+        if not node.op.moves and node.kind not in _EXACT
+        for value in node.outputs
+        if value.name and value.dtype in _JITTER and value.const is None and value.info.symbolic is None
+    }
+
+
+def random_outputs(graph: Graph) -> dict[str, bool]:
+    """The outputs that depend on a random operator, each with whether its shape may be random too."""
+    tainted: set[Node | None] = set()
+    for node in graph.sorted_nodes():
+        if _draws(node) or not tainted.isdisjoint(graph.predecessors(node)):
+            tainted.add(node)
+    return {
+        declared.name: value.info.shape is None or any(map(is_opaque, value.info.shape))
+        for declared, value in zip(graph.declared_outputs, graph.outputs, strict=True)
+        if value.producer in tainted
+    }
+
+
+def _draws(node: Node) -> bool:
+    if node.bodies:
+        return any(_draws(inner) for body in node.bodies for inner in body)
+    # An unknown operator calls itself random only so that no rule touches it.
+    known = not node.op.domain or any(key[:2] == (node.op.domain, node.op.name) for key in node.graph.model.functions)
+    return known and node.op.is_random(node)
+
+
+def jittered(model: Runnable, values: Mapping[str, int], half: bool) -> Runnable:
+    """The model with a fresh error in each of these values in each run, but the same in the nth run of any copy."""
+    noisy, seeds = model.copy(), count(1)
+    for graph in reversed(list(scopes(noisy.proto.graph))):  # bodies first, as their owners are copied
+        nodes = []
+        for node in graph.node:
+            nodes.append(node)
+            for at, name in enumerate(node.output):
+                if dtype := values.get(name):
+                    node.output[at] = exact = f"{name}/mo_exact"
+                    nodes += _jitter(exact, name, dtype, _JITTER[dtypes.FLOAT16 if half else dtype], next(seeds))
+        graph.CopyFrom(_with_nodes(graph, nodes))
+    return noisy
+
+
+def _with_nodes(graph: onnx.GraphProto, nodes: list[onnx.NodeProto]) -> onnx.GraphProto:
+    fields = {field.name: value for field, value in graph.ListFields()}
+    return onnx.GraphProto(**{**fields, "node": nodes})
+
+
+def _jitter(x: str, y: str, dtype: int, amplitude: float, seed: int) -> list[onnx.NodeProto]:
+    """y = x * (1 + noise), except for whole numbers, which are masks and counts. Opset 7 has all that this takes."""
+    one = onnx.numpy_helper.from_array(np.ones((), dtypes.to_numpy(dtype)))
+    steps = [
+        ("Cast", [x], "float", {"to": dtypes.FLOAT}),
+        ("Floor", ["float"], "floor", {}),
+        ("Less", ["floor", "float"], "inexact", {}),
+        ("Cast", ["inexact"], "gate", {"to": dtypes.FLOAT}),
+        ("RandomUniformLike", ["float"], "drawn", {"low": -amplitude, "high": amplitude, "seed": float(seed)}),
+        ("Mul", ["drawn", "gate"], "gated", {}),
+        ("Cast", ["gated"], "noise", {"to": dtype}),
+        ("Constant", [], "one", {"value": one}),
+        ("Add", ["noise", "one"], "factor", {}),
+    ]
+    nodes = [
+        make_node(kind, [x if name is x else f"{x}/{name}" for name in inputs], [f"{x}/{output}"], **attributes)
+        for kind, inputs, output, attributes in steps
+    ]
+    return [*nodes, make_node("Mul", [x, f"{x}/factor"], [y])]
+
+
+def jittered_feed(feed: Arrays, rng: np.random.Generator) -> Arrays:
+    """The feed with the same errors in its floats."""
+    noisy = dict(feed)
+    for name, array in feed.items():
+        if isinstance(array, np.ndarray) and array.dtype.kind == "f":
+            noise = rng.uniform(-1, 1, array.shape) * _JITTER[dtypes.of(array.dtype)] * (np.floor(array) < array)
+            noisy[name] = np.asarray(array * (1 + noise), array.dtype)
+    return noisy
