@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mo import dtypes
+from mo.builder import Builder
 from mo.node import Node, Value
 from mo.ops.windows import pads_to_same
 from mo.passes.linear.affine import along, at_rank, stored
@@ -52,6 +53,28 @@ class Linear:
     @property
     def is_pointwise(self) -> bool:
         return set(self.weights.shape[2:]) <= {1}
+
+    def with_bias(self) -> tuple[Array | None, Value] | None:
+        """The bias as a vector, and the result with it. None unless the node computes plain W x + b."""
+        node, bias, result = self.node, self.node.input(2), self.node.output
+        if node.attrs.get("transA") or node.attrs.get("alpha", 1) != 1 or node.attrs.get("beta", 1) != 1:
+            return None
+        if node.kind == "MatMul" and (found := bias_add(result)):
+            bias, result = found[1], found[0].output
+        if bias is None:
+            return None, result
+        const, count = stored(bias), self.channels(self.gives)
+        if const is None or not (const.size == 1 or const.shape[-1] == const.size == count):
+            return None
+        return np.broadcast_to(const.array().ravel(), count), result
+
+    def applied(self, build: Builder, x: Value, weights: Tensor, bias: Array | None) -> Value:
+        """The same operator with other operands."""
+        vector = None if bias is None else build.constant(bias, weights.dtype)
+        if self.node.kind != "MatMul":
+            return build.like(self.node, [x, weights, vector]).output
+        product = build.like(self.node, [x, weights]).output
+        return build.Add(product, vector) if vector else product
 
     def response(self, levels: Array) -> Array:
         """Each output channel, without the bias, for an input that has one level in each channel."""

@@ -41,7 +41,7 @@ def _pair(node: Node) -> tuple[list[Node], Value, Affine] | None:
     if is_quantized(inner) or not first[1].distributes(dtype) or (first[1].shifts and second[1].adds_epsilon(dtype)):
         return None
     both = first[1].then(second[1])
-    return ([inner, node], first[0], both) if both.is_finite else None
+    return ([inner, node], first[0], both) if both.is_finite and both.distributes(dtype) else None
 
 
 @rule(*AFFINE_KINDS, stage=Stage.WEIGHTS)
@@ -84,7 +84,7 @@ def affine_maps_as_one_node(node: Node, build: Rewrite) -> Values:
 
 
 def _suits_batch_normalization(x: Value, affine: Affine) -> bool:
-    if x.dtype != dtypes.FLOAT or x.rank < 3 or not isinstance(x.shape[1], int):
+    if x.dtype != dtypes.FLOAT or x.rank < 3 or not isinstance(x.shape[1], int) or x.shape[1] < 2:
         return False
     static = [dim for dim in x.shape[2:] if isinstance(dim, int)]
     tiny = len(static) == x.rank - 2 and math.prod(static) < _LEAST_PLANE
