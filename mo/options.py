@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
+import difflib
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
 from typing import Any
+
+from mo.errors import UsageError
+
+# The edits that take a value, and are None when they are not asked for.
+EDITING = (
+    *("input", "input_shape", "output", "batch", "layout", "source_layout", "target_layout"),
+    *("mean_values", "scale_values", "scale"),
+)
+_MOST_LISTED = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +55,53 @@ class Options:
     atol: float | None = None
     custom_ops_library: str | os.PathLike[str] | None = None
 
+    def __new__(cls, **keywords: Any) -> Options:
+        known = [field.name for field in fields(cls)]
+        if unknown := keywords.keys() - known:
+            raise UsageError(f"there is no option {min(unknown)!r}{suggestion(min(unknown), known)}")
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            given = getattr(self, field.name)
+            if field.type != "Any" and given is not field.default:
+                expected, fits = _CHECKS[str(field.type)]
+                if not fits(given):
+                    raise UsageError(f"the option {field.name} must be {expected}, not {given!r}")
+
+
+def _is_amount(given: Any, kind: type) -> bool:
+    return not isinstance(given, bool) and isinstance(given, kind) and bool(given >= 0)  # type: ignore[operator]
+
+
+def _is_list_of(given: Any, *kinds: type) -> bool:
+    return isinstance(given, Collection) and all(isinstance(item, kinds) for item in given)
+
+
+# By annotation. Options that take `Any` are checked by whatever parses them.
+_CHECKS: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "bool": ("True or False", lambda given: isinstance(given, bool)),
+    "int | None": ("a whole number of 0 or more", lambda given: _is_amount(given, Integral)),
+    "float | None": ("a number of 0 or more", lambda given: _is_amount(given, Real)),
+    "str | Sequence[str]": ("a name or a list of names", lambda given: _is_list_of(given, str)),
+    "str | os.PathLike[str] | None": ("a path", lambda given: isinstance(given, str | os.PathLike)),
+    "str | Sequence[str | os.PathLike[str]]": ("a list of paths", lambda given: _is_list_of(given, str, os.PathLike)),
+}
+
 
 def names(option: str | Sequence[str]) -> list[str]:
     """A list option, which may also be one comma-separated string."""
     return [name.strip() for name in option.split(",") if name.strip()] if isinstance(option, str) else list(option)
+
+
+def suggestion(wrong: str, known: Iterable[str]) -> str:
+    """The end of a sentence that lists the names near a misspelled one; empty if there are none."""
+    by_lower = {name.lower(): name for name in known}
+    near = [by_lower[name] for name in difflib.get_close_matches(wrong.lower(), by_lower)]
+    return f"; did you mean {' or '.join(map(repr, near))}?" if near else ""
+
+
+def listed(items: Sequence[str]) -> str:
+    """Names for a message: the first few, and a count of the rest."""
+    rest = len(items) - _MOST_LISTED
+    return ", ".join(map(repr, items[:_MOST_LISTED])) + (f" and {rest} more" if rest > 0 else "") or "none"

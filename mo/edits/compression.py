@@ -1,4 +1,4 @@
-"""Stores weights as float16."""
+"""Stores weights as float16. The computation keeps its type."""
 
 from __future__ import annotations
 
@@ -7,31 +7,46 @@ import numpy as np
 from mo import dtypes
 from mo.graph import Graph
 from mo.node import Value
-from mo.tensor import Tensor, elementwise
+from mo.options import listed
+from mo.tensor import FileTensor, SparseTensor, Tensor, elementwise
 
-_LARGEST = float(np.finfo(np.float16).max)
+_HALF = np.finfo(np.float16)
+_FEWEST = 32  # elements; below this, a Cast node takes more room than it saves
+# Their constants decide sizes, or where a value is rounded to, so a small error in one has a large effect.
+_NEED_PRECISION = frozenset({"Resize", "Range", "QuantizeLinear", "DequantizeLinear", "QLinearConv", "QLinearMatMul"})
 
 
 def compress_weights(graph: Graph) -> list[str]:
-    """Put each weight behind a Cast from float16, in a rewritten graph. Returns lines for the user."""
-    notes = []
+    """Put each weight of a rewritten graph behind a Cast from float16. Returns lines for the user."""
+    too_large, too_small = [], []
     for weight in graph.constants():
-        tensor = weight.const
-        if tensor is None or tensor.dtype != dtypes.FLOAT or tensor.size <= 64:
+        if (tensor := weight.const) is None or not _is_weight(weight, tensor):
             continue
-        if _overflows(tensor):
-            notes.append(f"{weight.name!r} would overflow float16")
+        largest = _largest_finite(tensor)
+        if largest > float(_HALF.max):
+            too_large.append(weight.name or repr(tensor))
+        elif 0 < largest < float(_HALF.smallest_normal):
+            too_small.append(weight.name or repr(tensor))
         else:
             _compress(graph, weight, tensor)
-    return notes
+    left = {"overflow": too_large, "underflow": too_small}
+    return [f"Not compressed, as float16 would {why}: {listed(names)}" for why, names in left.items() if names]
 
 
-def _overflows(tensor: Tensor) -> bool:
-    return any((np.abs(block[np.isfinite(block)]) > _LARGEST).any() for block in tensor.blocks())
+def _is_weight(value: Value, tensor: Tensor) -> bool:
+    if tensor.dtype not in (dtypes.FLOAT, dtypes.DOUBLE) or tensor.size < _FEWEST or isinstance(tensor, SparseTensor):
+        return False
+    return not any(reader.kind in _NEED_PRECISION for reader, _ in value.uses)
+
+
+def _largest_finite(tensor: Tensor) -> float:
+    """Infinities and NaN are the same in float16."""
+    blocks = (tensor.reshaped((tensor.size,)) if isinstance(tensor, FileTensor) else tensor).blocks()
+    return max(float(np.abs(block).max(where=np.isfinite(block), initial=0)) for block in blocks)
 
 
 def _compress(graph: Graph, weight: Value, tensor: Tensor) -> None:
-    half = graph.constant(elementwise(np.asarray, tensor, dtype=dtypes.FLOAT16))
-    cast = graph.add("Cast", [half], {"to": tensor.dtype}, [weight.name]).output
+    half = graph.constant(elementwise(np.asarray, tensor, dtype=dtypes.FLOAT16), name=weight.name)
+    cast = graph.add("Cast", [half], {"to": tensor.dtype}).output
     cast.info = weight.info.without_value()
     graph.replace(weight, cast)
