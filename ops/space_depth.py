@@ -24,7 +24,7 @@ class BlockShuffle(Op, register=False):
     always_evaluates = True
     perms: dict[str, tuple[int, ...]]  # by mode
 
-    def split(self, node: Node, shape: Shape) -> Shape:
+    def split(self, shape: Shape, block: int, mode: str) -> Shape:
         """The six axes."""
         raise NotImplementedError
 
@@ -39,7 +39,7 @@ class BlockShuffle(Op, register=False):
 
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
         x = inputs[0]
-        split: Any = self.split(node, x.shape)
+        split: Any = self.split(x.shape, node["blocksize"], node["mode"])
         merged: Any = self.merged(node, x.shape)
         return np.reshape(x.reshape(split).transpose(self.perms[node["mode"]]), merged)
 
@@ -71,8 +71,8 @@ def _quotient(size: Dim, divisor: int, what: str) -> Dim:
 class SpaceToDepth(BlockShuffle):
     perms = {"DCR": (0, 3, 5, 1, 2, 4), "CRD": (0, 1, 3, 5, 2, 4)}
 
-    def split(self, node: Node, shape: Shape) -> Shape:
-        (batch, channels, height, width), block = shape, node["blocksize"]
+    def split(self, shape: Shape, block: int, mode: str) -> Shape:
+        batch, channels, height, width = shape
         return batch, channels, height // block, block, width // block, block
 
     def merged(self, node: Node, shape: Shape) -> Shape:
@@ -83,9 +83,9 @@ class SpaceToDepth(BlockShuffle):
 class DepthToSpace(BlockShuffle):
     perms = {"DCR": (0, 3, 4, 1, 5, 2), "CRD": (0, 1, 4, 2, 5, 3)}
 
-    def split(self, node: Node, shape: Shape) -> Shape:
-        (batch, channels, height, width), block = shape, node["blocksize"]
-        depth = (block, block, channels // block**2) if node["mode"] == "DCR" else (channels // block**2, block, block)
+    def split(self, shape: Shape, block: int, mode: str) -> Shape:
+        batch, channels, height, width = shape
+        depth = (block, block, channels // block**2) if mode == "DCR" else (channels // block**2, block, block)
         return batch, *depth, height, width
 
     def merged(self, node: Node, shape: Shape) -> Shape:

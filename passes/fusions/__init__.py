@@ -1,0 +1,1 @@
+"""Groups of nodes that one standard operator computes, where the target has it and onnxruntime runs it."""

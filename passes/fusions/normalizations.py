@@ -1,0 +1,331 @@
+"""Layer, RMS, instance and group normalization."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mo import dtypes
+from mo.node import Node, Value
+from mo.op import Values
+from mo.ops.activation import SINGLE_AND_HALF
+from mo.ops.normalization import TrailingNormalization
+from mo.ops.reduce import Reduce
+from mo.passes.fusions.algebra import (
+    both_orders,
+    can_make,
+    close,
+    number,
+    other_operand,
+    sources,
+    squared,
+    summands,
+)
+from mo.rule import Rewrite, Stage, rule
+from mo.symbolic import product, surely_equal, surely_nonzero
+from mo.tensor import SMALL, Array
+
+Axes = tuple[int, ...]
+Sizes = tuple[int, ...]
+
+_LARGEST_AFFINE = 1024 * SMALL
+
+
+def _mean_of(value: Value) -> tuple[Value, Axes] | None:
+    """x and the axes, where the value is the mean of x with its rank kept."""
+    total, slope, _, _ = sources(value)[-1]
+    if pool := total.made_by("GlobalAveragePool"):
+        return (pool.inputs[0], tuple(range(2, total.rank))) if slope == 1 else None
+    node = total.made_by("ReduceMean", "ReduceSum")
+    if not (node and isinstance(node.op, Reduce) and node["keepdims"] and (axes := node.op.reduced_axes(node))):
+        return None
+    x = node.inputs[0]
+    count = 1 if node.kind == "ReduceMean" else product(x.shape[axis] for axis in axes)
+    return (x, tuple(axes)) if isinstance(count, int) and close(slope * count, 1, x.dtype) else None
+
+
+def _uncentred(value: Value, axes: Axes) -> Value | None:
+    """The x of x - mean(x)."""
+    node = value.made_by("Sub")
+    return node.inputs[0] if node and _mean_of(node.inputs[1]) == (node.inputs[0], axes) else None
+
+
+def _mean_square_of(value: Value) -> tuple[Value, Axes] | None:
+    mean = _mean_of(value)
+    return (x, mean[1]) if mean and (x := squared(mean[0])) else None
+
+
+class Spread(NamedTuple):
+    """The mean square of `x` over `axes`, taken about its mean if `central`."""
+
+    x: Value
+    axes: Axes
+    central: bool
+
+
+def _spread(value: Value) -> Spread | None:
+    if clamp := value.made_by("Max", "Relu"):  # against rounding below 0
+        unclamped = (x for x, zero in both_orders(clamp) if number(zero, x) == 0)
+        value = clamp.inputs[0] if clamp.kind == "Relu" else next(unclamped, value)
+    if difference := value.made_by("Sub"):
+        found, mean = _mean_square_of(difference.inputs[0]), squared(difference.inputs[1])
+        if found and mean and _mean_of(mean) == found:
+            return Spread(_uncentred(*found) or found[0], found[1], True)
+    elif found := _mean_square_of(value):
+        x = _uncentred(*found)
+        return Spread(x or found[0], found[1], x is not None)
+    return None
+
+
+class Affine(NamedTuple):
+    """value = normalized * scale + bias. None stands for ones or zeros."""
+
+    value: Value
+    scale: Array | None = None
+    bias: Array | None = None
+
+
+def _weights(value: Value, sizes: Sizes) -> Array | None:
+    """A finite constant that broadcasts to these sizes."""
+    const = value.const
+    if const is None or len(const.shape) > len(sizes) or not const.certain:
+        return None
+    if any(size not in (1, wanted) for size, wanted in zip(const.shape[::-1], sizes[::-1], strict=False)):
+        return None
+    array = const.array().astype(np.float64)
+    return array if np.isfinite(array).all() else None
+
+
+def _absorb(affine: Affine, sizes: Sizes) -> Affine:
+    """Takes in the constant arithmetic that follows."""
+    while (user := affine.value.only_user) and user.kind in ("Mul", "Div", "Add", "Sub"):
+        value, scale, bias = affine
+        weights = _weights(other_operand(user, value), sizes)
+        if weights is None or not (user.op.commutative or user.inputs[0] is value):
+            break
+        with np.errstate(all="ignore"):
+            if user.kind in ("Add", "Sub"):
+                bias = (0 if bias is None else bias) + (weights if user.kind == "Add" else -weights)
+            else:
+                factor = weights if user.kind == "Mul" else 1 / weights
+                scale, bias = factor if scale is None else scale * factor, None if bias is None else bias * factor
+        largest = np.finfo(dtypes.to_numpy(value.dtype)).max
+        if not all(array is None or (np.abs(array) <= largest).all() for array in (scale, bias)):
+            break
+        affine = Affine(user.output, scale, bias)
+    return affine
+
+
+def _applied(root: Node, exponent: float, spread: Spread, sizes: Sizes) -> Affine | None:
+    """Follows a power of the spread to where the data is divided by its square root."""
+    value, scale = root.output, None
+    while user := value.only_user:
+        operand, divides = other_operand(user, value) if len(user.inputs) == 2 else value, user.inputs[-1] is value
+        if user.kind == "Reciprocal" and scale is None:
+            exponent = -exponent
+        elif user.kind == "Mul" or (user.kind == "Div" and divides and scale is None):
+            exponent = -exponent if user.kind == "Div" else exponent
+            if exponent > 0:
+                return None
+            if (_uncentred(operand, spread.axes) if spread.central else operand) is spread.x:
+                return Affine(user.output, scale)
+            if (weights := _weights(operand, sizes)) is None or scale is not None:
+                return _weighted_first(user, operand, spread, sizes) if scale is None else None
+            scale = None if (weights == 1).all() else weights
+        else:
+            return None
+        value = user.output
+    return _distributed(value, scale, spread, sizes) if exponent < 0 and spread.central else None
+
+
+def _weighted_first(user: Node, operand: Value, spread: Spread, sizes: Sizes) -> Affine | None:
+    """(scale * data) / deviation"""
+    for data, factor in both_orders(inner) if (inner := operand.made_by("Mul")) else ():
+        if (_uncentred(data, spread.axes) if spread.central else data) is spread.x:
+            return None if (scale := _weights(factor, sizes)) is None else Affine(user.output, scale)
+    return None
+
+
+def _distributed(factor: Value, scale: Array | None, spread: Spread, sizes: Sizes) -> Affine | None:
+    """x * factor + (bias - mean(x) * factor), as TensorFlow has it."""
+    if len(factor.uses) != 2 or any(user.kind != "Mul" or user.graph is not factor.graph for user in factor.users):
+        return None
+    for data_term, mean_term in (factor.users, factor.users[::-1]) if len(factor.users) == 2 else ():
+        total, mean = data_term.output.only_user, other_operand(mean_term, factor)
+        sign = -1 if (negation := mean.made_by("Neg")) else 1
+        if other_operand(data_term, factor) is not spread.x or not total or total.kind != "Add":
+            continue
+        if _mean_of(negation.inputs[0] if negation else mean) != (spread.x, spread.axes):
+            continue
+        shift = other_operand(total, data_term.output).producer
+        for bias, subtracted, other_sign in summands(shift) if shift else ():
+            if (
+                subtracted is mean_term.output
+                and sign * other_sign < 0
+                and (array := _weights(bias, sizes)) is not None
+            ):
+                return Affine(total.output, scale, array)
+    return None
+
+
+def _constants(build: Rewrite, affine: Affine, sizes: Sizes, shape: Sizes) -> tuple[Value, Value]:
+    """The scale and the bias in full."""
+    dtype = affine.value.dtype
+    scale, bias = (
+        build.constant(np.broadcast_to(default if array is None else array, sizes).reshape(shape), dtype)
+        for array, default in ((affine.scale, 1), (affine.bias, 0))
+    )
+    return scale, bias
+
+
+def _sizes_along(x: Value, axes: Axes) -> Sizes | None:
+    """The shape of weights that vary along these axes only, if it is static and modest."""
+    sizes: Any = tuple(size if axis in axes else 1 for axis, size in enumerate(x.shape))
+    return sizes if all(isinstance(size, int) for size in sizes) and 0 < math.prod(sizes) <= _LARGEST_AFFINE else None
+
+
+def _growth(affine: Affine, sizes: Sizes) -> int:
+    """Bytes beyond those of the constants that were found, and beyond what the nodes took."""
+    count = math.prod(sizes)
+    spread = (affine.scale is None or affine.scale.size < count) + (
+        affine.bias is not None and affine.bias.size < count
+    )
+    return spread * count * dtypes.bits(affine.value.dtype) // 8 - 1024
+
+
+@rule("Sqrt", "Pow", stage=Stage.FUSE)
+def fuse_normalization(node: Node, build: Rewrite) -> None:
+    """(x - mean(x)) / sqrt(variance(x) + e) = layer_norm(x) or instance_norm(x); without the mean, rms_norm(x)."""
+    exponent = 0.5 if node.kind == "Sqrt" else number(node.inputs[1], node.inputs[0])
+    shifted = node.inputs[0].made_by("Add")
+    if not shifted or exponent not in (0.5, -0.5) or node.output.dtype not in SINGLE_AND_HALF:
+        return
+    for variance, constant in both_orders(shifted):
+        if (epsilon := number(constant, variance)) is not None and epsilon >= 0 and (spread := _spread(variance)):
+            assert exponent is not None
+            if not _fuse_by_layer(node, build, exponent, spread, epsilon):
+                _fuse_by_instance(node, build, exponent, spread, epsilon)
+
+
+def _fuse_by_layer(root: Node, build: Rewrite, exponent: float, spread: Spread, epsilon: float) -> bool:
+    """Axes other than the last ones are moved there and back."""
+    (x, axes, central), kind = spread, "LayerNormalization" if spread.central else "RMSNormalization"
+    sizes = _sizes_along(x, axes) if can_make(build, kind) else None
+    found = sizes and _applied(root, exponent, spread, sizes)
+    if not (sizes and found):
+        return False
+    affine = _absorb(found, sizes)
+    if affine.scale is None and affine.bias is None and _scales_channels(affine.value, spread):
+        return False
+    if not build.afford(_growth(affine, sizes)):
+        return False
+    scale, bias = _constants(build, affine, sizes, tuple(sizes[axis] for axis in axes))
+    perm = [*(axis for axis in range(x.rank) if axis not in axes), *axes]
+    moved = perm != sorted(perm)
+    operands = [build.Transpose(x, perm=perm) if moved else x, scale, *[bias] * (central and affine.bias is not None)]
+    y = build.node(kind, operands, {"axis": -len(axes), "epsilon": epsilon}).output
+    if not central and affine.bias is not None:
+        y = build.Add(y, bias)
+    build.replace(affine.value, build.Transpose(y, perm=np.argsort(perm).tolist()) if moved else y)
+    return True
+
+
+def _is_by_instance(spread: Spread) -> bool:
+    return spread.central and spread.x.rank > 2 and spread.axes == tuple(range(2, spread.x.rank))
+
+
+def _scales_channels(normalized: Value, spread: Spread) -> bool:
+    sizes = _sizes_along(spread.x, (1,)) if _is_by_instance(spread) else None
+    return sizes is not None and _absorb(Affine(normalized), sizes).value is not normalized
+
+
+def _fuse_by_instance(root: Node, build: Rewrite, exponent: float, spread: Spread, epsilon: float) -> None:
+    sizes = _sizes_along(spread.x, (1,)) if _is_by_instance(spread) else None
+    found = sizes and _applied(root, exponent, spread, sizes)
+    if not (sizes and found):
+        return
+    affine = _absorb(found, sizes)
+    # Runtimes' own optimizers make a fast layer normalization of what has a scale along the last axis.
+    if spread.x.rank > 3 or (affine.scale is not None and affine.scale.size > 1):
+        operands = _constants(build, affine, sizes, (sizes[1],))
+        build.replace(affine.value, build.InstanceNormalization(spread.x, *operands, epsilon=epsilon))
+
+
+def _own_affine(node: Node, sizes: Sizes, shape: Sizes) -> Affine | None:
+    """A normalization's constant scale and bias, each reshaped if a `shape` is given."""
+    arrays = [_weights(operand, (math.prod(shape),) if shape else sizes) for operand in node.inputs[1:]]
+    if any(array is None for array in arrays):
+        return None
+    return Affine(node.output, *(array.reshape(shape) if shape else array for array in arrays if array is not None))
+
+
+@rule("LayerNormalization", "RMSNormalization", "InstanceNormalization", "GroupNormalization", stage=Stage.FUSE)
+def normalization_absorbs_affine(node: Node, build: Rewrite) -> None:
+    """norm(x, s, b) * c + d = norm(x, s * c, b * c + d)"""
+    x, user = node.inputs[0], node.output.only_user
+    if (
+        not user
+        or user.kind not in ("Mul", "Div", "Add", "Sub")
+        or len(node.outputs) > 1
+        or node.attrs.get("per_group")
+    ):
+        return
+    trailing = isinstance(node.op, TrailingNormalization)
+    axes = tuple(range(node["axis"] % x.rank, x.rank)) if trailing else (1,)
+    if other_operand(user, node.output).const is None or x.dtype not in SINGLE_AND_HALF:
+        return
+    sizes = _sizes_along(x, axes)
+    own = sizes and _own_affine(node, sizes, () if trailing else sizes)
+    if not (sizes and own) or (node.kind == "RMSNormalization" and user.kind in ("Add", "Sub")):
+        return
+    affine = _absorb(own, sizes)
+    shared = sum(value.const.nbytes for value in node.inputs[1:] if value.const and not value.only_user)
+    if affine.value is node.output or not build.afford(shared - 1024):
+        return
+    scale, bias = _constants(build, affine, sizes, tuple(sizes[axis] for axis in axes))
+    if node.kind == "RMSNormalization":
+        y = build.like(node, [x, scale]).output
+        build.replace(affine.value, y if affine.bias is None else build.Add(y, bias))
+    else:
+        build.replace(affine.value, build.like(node, [x, scale, None if affine.bias is None else bias]).output)
+
+
+@rule("LayerNormalization", "RMSNormalization", stage=Stage.FUSE)
+def normalization_absorbs_casts(node: Node, build: Rewrite) -> None:
+    """half(norm(float(x))) = norm(x), which takes its statistics in float32 anyway."""
+    widening, narrowing = node.inputs[0].made_by("Cast"), node.output.only_user
+    if not (widening and narrowing and narrowing.kind == "Cast" and len(node.outputs) == 1):
+        return
+    x = widening.inputs[0]
+    if x.dtype == narrowing.output.dtype == dtypes.FLOAT16 and node.output.dtype == node["stash_type"] == dtypes.FLOAT:
+        arrays = [operand.array for operand in node.inputs[1:]]
+        if all(array is not None and (array.astype(np.float16) == array).all() for array in arrays):
+            operands = [build.constant(array, x.dtype) for array in arrays if array is not None]
+            build.replace(narrowing.output, build.like(node, [x, *operands]).output)
+
+
+@rule("InstanceNormalization", stage=Stage.FUSE)
+def fuse_group_normalization(node: Node, build: Rewrite) -> Values:
+    """reshape(instance_norm(reshape(x, [batch, groups, -1])), shape(x)) * s + b = group_norm(x, s, b)"""
+    grouped, after = node.inputs[0], node.output.only_user
+    before = grouped.made_only_for("Reshape")
+    if not (before and after and after.kind == "Reshape" and build.opset >= 21):
+        return None
+    x, groups = before.inputs[0], grouped.shape[1]
+    if x.rank < 3 or x.rank != after.output.rank or not all(map(surely_equal, x.shape, after.output.shape)):
+        return None
+    sizes = _sizes_along(x, (1,))
+    if not sizes or not isinstance(groups, int) or not groups or sizes[1] % groups:
+        return None
+    # onnxruntime's GroupNormalization fails on an empty tensor.
+    if not surely_equal(grouped.shape[0], x.shape[0]) or not all(map(surely_nonzero, x.shape)):
+        return None
+    scale, bias = (_weights(operand, (groups,)) for operand in node.inputs[1:])
+    if scale is not None and bias is not None:
+        own = (np.repeat(array, sizes[1] // groups).reshape(sizes) for array in (scale, bias))
+        affine = _absorb(Affine(after.output, *own), sizes)
+        operands = _constants(build, affine, sizes, (sizes[1],))
+        build.replace(affine.value, build.GroupNormalization(x, *operands, num_groups=groups, epsilon=node["epsilon"]))
+    return None
