@@ -9,19 +9,23 @@ import numpy as np
 from mo import dtypes, symbolic
 from mo.axes import Axes
 from mo.builder import Builder
+from mo.inference import infer_node
 from mo.info import Info
 from mo.node import Node
-from mo.op import Arrays, Form, Infos, Op, Values
+from mo.op import Arrays, Form, Infos, Values
 from mo.ops.common import widened
-from mo.ops.fallback import evaluate_by_reference
+from mo.ops.fallback import EvaluatedByReference
 from mo.symbolic import Dim, Real
 from mo.symbolic.real import InexactError
 from mo.tensor import Tensor, elementwise
 
 ORDINARY = dtypes.FLOATS | dtypes.INTEGERS | {dtypes.BOOL}
+_MOST_EXOTIC = 1 << 22  # elements; the reference converts them with numpy
 
 
-class Cast(Op):
+class Cast(EvaluatedByReference):
+    most_elements = _MOST_EXOTIC
+
     def infer(self, node: Node) -> Infos:
         x = node.inputs[0]
         dtypes.to_numpy(node["to"])
@@ -30,7 +34,7 @@ class Cast(Op):
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
         source, target = dtypes.of(inputs[0].dtype), node["to"]
         if not {source, target} <= ORDINARY:
-            return evaluate_by_reference(node, *inputs)
+            return super().evaluate(node, *inputs)
         x = widened(inputs[0])
         if source in dtypes.FLOATS and target in dtypes.INTEGERS:
             low, high = dtypes.integer_range(target)
@@ -68,12 +72,23 @@ class Cast(Op):
 
     def encode(self, node: Node, opset: int) -> Form | None:
         # The other attributes concern only 8-bit floats, and older opsets lack them.
-        return Form(self.name, node.inputs, {"to": node["to"]} if node["to"] in ORDINARY else node.attrs)
+        return (
+            Form(self.name, node.inputs, {"to": node["to"]}) if node["to"] in ORDINARY else super().encode(node, opset)
+        )
 
 
-class CastLike(Op):
+class CastLike(EvaluatedByReference):
     def infer(self, node: Node) -> Infos:
-        return Info(node.inputs[1].dtype, node.inputs[0].info.shape)
+        """As for a Cast, values included, since the second input need not be constant for them."""
+        x, model = node.inputs
+        if not model.dtype:
+            return Info(dtypes.UNKNOWN, x.info.shape)
+        cast = Node(node.graph, Cast(), {**node.attrs, "to": model.dtype})
+        cast.inputs, cast.outputs, cast.opset = [x], node.outputs, node.opset
+        return infer_node(cast)
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        return None  # `infer` has tried
 
     def axes(self, node: Node) -> Axes | None:
         return Axes()
@@ -81,3 +96,11 @@ class CastLike(Op):
     def lower(self, node: Node, build: Builder) -> Values:
         x, model = node.inputs
         return build.Cast(x, to=model.dtype, **node.attrs) if model.dtype else None
+
+
+class BitCast(EvaluatedByReference):
+    def infer(self, node: Node) -> Infos:
+        return Info(node["to"], node.inputs[0].info.shape)
+
+    def axes(self, node: Node) -> Axes | None:
+        return Axes()

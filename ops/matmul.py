@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 
 from mo import dtypes
-from mo.errors import ModelError
+from mo.builder import Builder
 from mo.info import Info, Shape
 from mo.node import Node, Value
-from mo.op import Arrays, Infos, Op
-from mo.ops.common import broadcast_shapes, require_rank, unknown_shape, widened
+from mo.op import Arrays, Form, Infos, Op, Values
+from mo.ops.common import broadcast_shapes, require_rank, widened
 from mo.ops.fallback import EvaluatedByReference
+from mo.ops.operands import shape_of_rank
 from mo.symbolic import Dim, product, require_equal
 from mo.tensor import Array
 
 _MOST_PRODUCTS = 1 << 34  # a few seconds
+_ANY_RANK_GEMM = 29
 
 
 def matmul_shape(left: Value, right: Value) -> Shape:
@@ -38,28 +40,31 @@ class MatMul(Op):
 
 
 class Gemm(Op):
+    """From opset 29 on, the first factor may have any rank above 0."""
+
     defaults = {"alpha": 1.0, "beta": 1.0, "transA": 0, "transB": 0}
 
-    def _oriented(self, node: Node, position: int) -> Shape:
-        shape = node.inputs[position].info.shape
-        if shape is not None and len(shape) != 2:
-            raise ModelError("both factors must be matrices")
-        return tuple(shape or unknown_shape(2))[:: -1 if node[("transA", "transB")[position]] else 1]
+    def _left(self, node: Node) -> Shape:
+        x = node.inputs[0]
+        shape = require_rank(x, 1) if node.opset >= _ANY_RANK_GEMM else shape_of_rank(x, 2, "the first factor")
+        return (*shape[:-2], *shape[-2:][::-1]) if node["transA"] else shape
 
     def infer(self, node: Node) -> Infos:
-        (rows, inner), (other_inner, columns) = self._oriented(node, 0), self._oriented(node, 1)
+        *rows, inner = self._left(node)
+        other_inner, columns = shape_of_rank(node.inputs[1], 2, "the second factor")[:: -1 if node["transB"] else 1]
         require_equal(inner, other_inner, "the inner sizes")
-        return Info(node.inputs[0].dtype, [rows, columns])
+        return Info(node.inputs[0].dtype, [*rows, columns])
 
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
         a, b = (
-            widened(x).T if node[name] else widened(x) for x, name in zip(inputs, ("transA", "transB"), strict=False)
+            widened(x).swapaxes(-1, -min(x.ndim, 2)) if node[name] else widened(x)
+            for x, name in zip(inputs, ("transA", "transB"), strict=False)
         )
         if a.dtype.kind != "f" or a.size * b.shape[-1] > _MOST_PRODUCTS:
             return None
         result: Array = node["alpha"] * (a @ b)
         if node.input(2) and node["beta"]:
-            if inputs[2].ndim > 2 or any(
+            if inputs[2].ndim > result.ndim or any(
                 n not in (1, m) for n, m in zip(inputs[2].shape[::-1], result.shape[::-1], strict=False)
             ):
                 return None
@@ -67,7 +72,26 @@ class Gemm(Op):
         return result
 
     def multiply_accumulates(self, node: Node) -> Dim:
-        return product([*node.output.shape, self._oriented(node, 0)[1]])
+        return product([*node.output.shape, self._left(node)[-1]])
+
+    def encode(self, node: Node, opset: int) -> Form | None:
+        if opset < _ANY_RANK_GEMM <= node.opset and len(node.inputs[0].info.shape or ()) != 2:
+            return None
+        return super().encode(node, opset)
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        (a, b), bias = node.inputs[:2], node.input(2)
+        if a.dtype not in dtypes.FLOATS:
+            return None
+        if node["transA"] and a.rank > 1:
+            a = build.Transpose(a, perm=[*range(a.rank - 2), a.rank - 1, a.rank - 2])
+        result = build.MatMul(a, build.Transpose(b, perm=[1, 0]) if node["transB"] else b)
+
+        def times(value: Value, factor: float) -> Value:
+            return value if factor == 1 else build.Mul(value, build.constant(factor, a.dtype))
+
+        result = times(result, node["alpha"])
+        return build.Add(result, times(bias, node["beta"])) if bias and node["beta"] else result
 
 
 class MatMulInteger(EvaluatedByReference):

@@ -11,8 +11,13 @@ from mo.axes import Axes, checked_axis
 from mo.info import Info
 from mo.node import ABSENT, Node
 from mo.op import Arrays, Form, Infos
-from mo.ops.fallback import EvaluatedByReference
+from mo.ops.fallback import EvaluatedByReference, Fallback
 from mo.tensor import Array
+
+
+def feeds_other_nodes(node: Node) -> bool:
+    """Runtimes look for a dequantizer in front of its readers, and the file is smaller with it."""
+    return any(reader is not reader.graph.sink or reader.graph.parent for reader, _ in node.output.uses)
 
 
 class _Linear(EvaluatedByReference, register=False):
@@ -78,6 +83,9 @@ class DequantizeLinear(_Linear):
     def implied_dtype(self, node: Node) -> int:
         return node.inputs[1].dtype
 
+    def stays(self, node: Node) -> bool:
+        return feeds_other_nodes(node)
+
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
         x, aligned = inputs[0], self._aligned(node, *(*inputs, None)[:3])
         if aligned is None or x.dtype.kind not in "iu":
@@ -89,3 +97,8 @@ class DequantizeLinear(_Linear):
 class DynamicQuantizeLinear(EvaluatedByReference):
     def infer(self, node: Node) -> Infos:
         return [Info(dtypes.UINT8, node.inputs[0].info.shape), Info(dtypes.FLOAT, ()), Info(dtypes.UINT8, ())]
+
+
+class DequantizePacked(Fallback):
+    def stays(self, node: Node) -> bool:
+        return feeds_other_nodes(node)

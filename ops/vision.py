@@ -84,6 +84,8 @@ class MaxRoiPool(EvaluatedByReference):
 
 
 class NonMaxSuppression(EvaluatedByReference):
+    most_elements = 1 << 11  # it compares each box with every other
+
     def infer(self, node: Node) -> Infos:
         return Info(dtypes.INT64, [symbolic.unknown_size(), 3])
 

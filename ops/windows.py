@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
+from functools import reduce
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from mo import dtypes, symbolic
 from mo.errors import ModelError
 from mo.info import Info
 from mo.node import Node
-from mo.op import Infos
-from mo.ops.common import require_rank, unknown_shape
+from mo.op import Arrays, Infos
+from mo.ops.common import require_rank, sizes, unknown_shape, widened
 from mo.ops.fallback import EvaluatedByReference
 from mo.symbolic import Dim, ceil_div, product, require_at_least, require_equal
+from mo.tensor import Array
+
+_MOST_TAPS = 1 << 12  # places in a window, each of which is a step in Python
+_MOST_PRODUCTS = 1 << 30
 
 
 class Window(NamedTuple):
@@ -40,6 +49,34 @@ def pads_to_same(node: Node) -> bool:
     return str(node["auto_pad"]).startswith("SAME")
 
 
+def _taps(node: Node, x: Array, kernel: tuple[int, ...], counts: Any, fill: float) -> Iterator[Array] | None:
+    """For each place in the window, what it reads at each of its positions, of which each axis has `counts`.
+
+    None in the corners where runtimes differ from the standard: unusual automatic pads, or too small an input.
+    """
+    pads, strides = [(0, 0), (0, 0)], []
+    dilations = node.attrs.get("dilations") or (1,) * len(kernel)
+    steps: Any = windows(node, kernel)
+    if math.prod(kernel) > _MOST_TAPS or not all(isinstance(size, int) and size > 0 for size in counts):
+        return None
+    for length, size, (extent, stride, before, after) in zip(x.shape[2:], counts, steps, strict=True):
+        needed = (size - 1) * stride + extent - length
+        if pads_to_same(node):
+            before = (needed + (node["auto_pad"] == "SAME_LOWER")) // 2
+            after = needed - before
+        if min(before, after) < 0 or length + before + after < extent or (pads_to_same(node) and max(dilations) > 1):
+            return None
+        pads.append((before, max(needed - before, 0)))
+        strides.append(stride)
+    padded = np.pad(x, pads, constant_values=fill)
+
+    def read(place: tuple[int, ...]) -> Array:
+        axes = zip(place, dilations, counts, strides, strict=True)
+        return padded[(..., *(slice(at * gap, at * gap + size * step, step) for at, gap, size, step in axes))]
+
+    return map(read, np.ndindex(kernel))
+
+
 class Conv(EvaluatedByReference):
     defaults = {"auto_pad": "NOTSET", "group": 1}
     weights_at = 1
@@ -64,6 +101,24 @@ class Conv(EvaluatedByReference):
     def result_dtype(self, node: Node) -> int:
         return node.inputs[0].dtype
 
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        if node.inputs[0].dtype not in dtypes.FLOATS:
+            return super().evaluate(node, *inputs)
+        x, weights, groups = widened(inputs[0]), widened(inputs[1]), node["group"]
+        inferred: Any = self.infer(node)
+        batch, channels, *spatial = shape = inferred.shape
+        bias = widened(inputs[2]) if node.input(2) else np.zeros(channels, x.dtype)
+        if not x.size or not weights.size or channels % groups or bias.shape != (channels,):
+            return None
+        if math.prod(shape) * weights[0].size > _MOST_PRODUCTS:
+            return None
+        if (taps := _taps(node, x, weights.shape[2:], spatial, 0)) is None:
+            return super().evaluate(node, *inputs)
+        matrices = np.moveaxis(weights.reshape(groups, channels // groups, weights.shape[1], -1), -1, 0).copy()
+        columns = (tap.reshape(batch, groups, weights.shape[1], -1) for tap in taps)
+        total: Any = sum(map(np.matmul, matrices, columns))
+        return np.reshape(total.reshape(batch, channels, -1) + bias[:, None], shape)
+
     def multiply_accumulates(self, node: Node) -> Dim:
         return product([*node.output.shape, *node.inputs[self.weights_at].shape[1:]])
 
@@ -82,6 +137,7 @@ class QLinearConv(Conv):
 
 class ConvTranspose(EvaluatedByReference):
     defaults = {"auto_pad": "NOTSET", "group": 1}
+    most_elements = 1 << 11
 
     def infer(self, node: Node) -> Infos:
         x, weights = node.inputs[0], require_rank(node.inputs[1], 3, "the weights")
@@ -109,6 +165,8 @@ class ConvTranspose(EvaluatedByReference):
 
 class Pool(EvaluatedByReference, register=False):
     defaults = {"auto_pad": "NOTSET", "ceil_mode": 0, "count_include_pad": 0}
+    most_elements = 1 << 12
+    neutral = 0.0  # what the padding holds
 
     def infer(self, node: Node) -> Infos:
         x = node.inputs[0]
@@ -126,19 +184,60 @@ class Pool(EvaluatedByReference, register=False):
             # onnxruntime rounds towards zero, so a window may stick out of an input that is too small for it.
             return symbolic.trunc_div(room, stride) + 1
         # A last window that would start in the padding is dropped.
-        return symbolic.minimum(ceil_div(room, stride) + 1, ceil_div(size + before, stride))
+        count = symbolic.minimum(ceil_div(room, stride) + 1, ceil_div(size + before, stride))
+        # The standard's formula for VALID never rounds up, but onnxruntime does.
+        return symbolic.unknown_size() if node["auto_pad"] == "VALID" and count != room // stride + 1 else count
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        x, kernel = widened(inputs[0]), node["kernel_shape"]
+        inferred: Any = self.infer(node)
+        spatial = inferred[0].shape[2:]
+        # Runtimes differ on infinities and NaN, and on the divisor of a window that passes the padding.
+        is_plain = (
+            x.dtype.kind == "f" and np.isfinite(x).all() and not (node["ceil_mode"] and node["count_include_pad"])
+        )
+        if is_plain and len(node.outputs) == 1 and x.size * math.prod(kernel) <= _MOST_PRODUCTS:
+            inside = _taps(node, np.ones((1, 1, *x.shape[2:]), x.dtype), kernel, spatial, 0)
+            if inside is not None and np.all(counts := sum(inside)):
+                return self.pooled(node, _taps(node, x, kernel, spatial, self.neutral) or iter(()), counts)
+        return super().evaluate(node, *inputs)
+
+    def pooled(self, node: Node, taps: Iterator[Array], counts: Any) -> Any:
+        """`counts` says how many places of each window are not padding."""
+        raise NotImplementedError
+
+    def is_default(self, name: str, held: Any) -> bool:
+        return set(held) <= {1} if name == "dilations" else super().is_default(name, held)
 
 
 class MaxPool(Pool):
-    pass
+    neutral = -math.inf
+
+    def pooled(self, node: Node, taps: Iterator[Array], counts: Any) -> Any:
+        return reduce(np.maximum, taps)
 
 
 class AveragePool(Pool):
-    pass
+    def pooled(self, node: Node, taps: Iterator[Array], counts: Any) -> Any:
+        return sum(taps) / (math.prod(node["kernel_shape"]) if node["count_include_pad"] else counts)
 
 
 class LpPool(Pool):
-    pass
+    def pooled(self, node: Node, taps: Iterator[Array], counts: Any) -> Any:
+        power = node.attrs.get("p", 2)
+        return sum(np.abs(tap) ** power for tap in taps) ** (1 / power) if power > 0 else None
+
+
+class MaxUnpool(EvaluatedByReference):
+    defaults = {"auto_pad": "NOTSET"}
+
+    def infer(self, node: Node) -> Infos:
+        x = node.inputs[0]
+        if given := node.input(2):
+            return Info(x.dtype, sizes(given, "a size"))
+        steps = zip(x.shape[2:], windows(node, node["kernel_shape"]), strict=False)
+        spatial = [(size - 1) * stride + extent - before - after for size, (extent, stride, before, after) in steps]
+        return Info(x.dtype, [*x.shape[:2], *spatial])
 
 
 class GlobalPool(EvaluatedByReference, register=False):
@@ -148,11 +247,15 @@ class GlobalPool(EvaluatedByReference, register=False):
 
 
 class GlobalAveragePool(GlobalPool):
-    pass
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        x = widened(inputs[0])
+        return np.asarray(x.mean(tuple(range(2, x.ndim)), keepdims=True)) if x.size else None
 
 
 class GlobalMaxPool(GlobalPool):
-    pass
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        x = widened(inputs[0])
+        return np.asarray(x.max(tuple(range(2, x.ndim)), keepdims=True)) if x.size and np.isfinite(x).all() else None
 
 
 class GlobalLpPool(GlobalPool):

@@ -1,0 +1,58 @@
+"""One node as a model of its own, which is how onnx and onnxruntime can be asked about it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import onnx
+
+from mo.encoding import Shapes, to_proto
+from mo.graph import Graph
+from mo.info import Info
+from mo.node import ABSENT, Node, Value
+from mo.schemas import obstacle, signature
+from mo.symbolic import Dim
+from mo.type_protos import write_type
+
+NEWEST_OPSET = onnx.defs.onnx_opset_version()
+
+
+def isolated(node: Node, inputs: Sequence[Info], opsets: Iterable[int]) -> onnx.ModelProto | None:
+    """The node reading such inputs, at the first of these versions of its domain that can spell it.
+
+    Constants become initializers. Every output is named, and untyped.
+    """
+    if node.bodies:
+        return None
+    domain, graph = node.op.domain, Graph(opset=node.graph.model.opset)
+    operands = [
+        ABSENT if value is ABSENT else _operand(graph, f"input_{at}", info)
+        for at, (value, info) in enumerate(zip(node.inputs, inputs, strict=True))
+    ]
+    copy = graph.add(node.op, operands, node.attrs, len(node.outputs))
+    copy.opset = node.opset
+    for at, value in enumerate(copy.outputs):
+        graph.add_output(value, f"output_{at}")
+    for opset in opsets:
+        if signature(domain, node.op.name, opset) if domain else not obstacle(copy, opset):
+            graph.model.opsets[domain] = opset
+            return to_proto(graph, Shapes.INTERFACE)
+    return None
+
+
+def size_name(dim: Dim) -> str:
+    return f"size_{id(dim)}"  # each expression exists once
+
+
+def _operand(graph: Graph, name: str, info: Info) -> Value:
+    if info.const is not None:
+        return Value(name, info)
+    declared = onnx.ValueInfoProto(name=name)
+    write_type(info, declared.type, size_name)
+    return graph.declare_input(declared)
+
+
+def input_types(model: onnx.ModelProto) -> dict[str, onnx.TypeProto]:
+    graph = model.graph
+    constants = {t.name: onnx.helper.make_tensor_type_proto(t.data_type, t.dims) for t in graph.initializer}
+    return constants | {entry.name: entry.type for entry in graph.input}

@@ -1,0 +1,50 @@
+"""Elementwise operators for the edges of floating point: infinities, and arguments near zero."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from mo import dtypes
+from mo.builder import Builder
+from mo.node import Node
+from mo.op import Arrays, Values
+from mo.ops.elementwise import Elementwise
+
+
+class IsInf(Elementwise):
+    defaults = {"detect_negative": 1, "detect_positive": 1}
+    result_dtype = dtypes.BOOL
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        x = inputs[0].astype(np.float64)
+        return np.asarray(np.isinf(x) & np.where(x > 0, node["detect_positive"], node["detect_negative"]).astype(bool))
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        """Before opset 20 it took float and double only."""
+        x = node.inputs[0]
+        if x.dtype in (dtypes.UNKNOWN, dtypes.FLOAT, dtypes.DOUBLE):
+            return None
+        return build.like(node, [build.Cast(x, to=dtypes.FLOAT)]).output
+
+
+class Expm1(Elementwise):
+    on_arrays = np.expm1
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        """tanh(x / 2) * (exp(x) + 1), which keeps the digits that exp(x) - 1 would lose."""
+        x = node.inputs[0]
+        half, one = (build.constant(number, x.dtype) for number in (0.5, 1))
+        return build.Mul(build.Tanh(build.Mul(x, half)), build.Add(build.Exp(x), one))
+
+
+class Log1p(Elementwise):
+    on_arrays = np.log1p
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        """Near zero 2 * atanh(x / (x + 2)), which keeps the digits that log(x + 1) would lose."""
+        x = node.inputs[0]
+        half, one, two = (build.constant(number, x.dtype) for number in (0.5, 1, 2))
+        near_zero = build.Mul(build.Atanh(build.Div(x, build.Add(x, two))), two)
+        return build.Where(build.Less(build.Abs(x), half), near_zero, build.Log(build.Add(x, one)))
