@@ -78,7 +78,7 @@ class Builder:
         """Copy a body's nodes into this graph, reading `inputs` for its own, and return its outputs."""
         copies = {entry.value: value for entry, value in zip(body.inputs, inputs, strict=True)}
         for node in body.sorted_nodes():
-            self._inferred(_copy_node(node, self.graph, copies))
+            self._inferred(copy_node(node, self.graph, copies))
         return [copies.get(value, value) for value in body.outputs]
 
     def _inferred(self, node: Node) -> Node:
@@ -104,7 +104,7 @@ def _attribute(value: Any) -> Any:
     return int(value) if isinstance(value, bool) else value
 
 
-def _copy_node(node: Node, graph: Graph, copies: dict[Value, Value]) -> Node:
+def copy_node(node: Node, graph: Graph, copies: dict[Value, Value]) -> Node:
     attrs = {
         name: _copy_body(held, graph, copies) if isinstance(held, Graph) else held for name, held in node.attrs.items()
     }
@@ -120,7 +120,7 @@ def _copy_body(body: Graph, parent: Graph, copies: dict[Value, Value]) -> Graph:
     copy.header = body.header
     copies.update({entry.value: copy.declare_input(entry.declared, entry.default) for entry in body.inputs})
     for node in body.sorted_nodes():
-        _copy_node(node, copy, copies)
+        copy_node(node, copy, copies)
     for value, declared in zip(body.outputs, body.declared_outputs, strict=True):
         copy.add_output(copies.get(value, value), declared)
     return copy

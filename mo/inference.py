@@ -108,7 +108,7 @@ def _with_values(node: Node, infos: list[Info]) -> list[Info]:
             symbolic = True
     if all(info.const is not None or info.symbolic is not None for info in infos) or node.op.is_random(node):
         return infos
-    if any(type(info) is not Info for info in infos):
+    if any(type(info) is not Info for info in infos) or node.op.stays(node):
         return infos
     sizes = [_static_size(info) for info in infos]
     if symbolic:

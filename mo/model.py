@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import onnx
@@ -21,6 +22,7 @@ class Model:
     opsets: dict[str, int] = field(default_factory=lambda: {"": DEFAULT_OPSET})
     header: onnx.ModelProto = field(default_factory=onnx.ModelProto)  # metadata; no graph, opsets or functions
     functions: dict[tuple[str, str, str], onnx.FunctionProto] = field(default_factory=dict)  # domain, name, overload
+    files: list[Path] = field(default_factory=list)  # what it was read from: the model's file, then its data
     sizes: dict[str, Expr] = field(default_factory=dict)  # the inputs' named dimensions
     facts: Facts = field(default_factory=Facts)  # what the last inference of the main graph proved
     _constants: dict[tuple[Any, ...], Value] = field(default_factory=dict)

@@ -193,6 +193,11 @@ class Node:
     def output(self) -> Value:
         return self.outputs[0]
 
+    @property
+    def overload(self) -> str:
+        """Which of several local functions of one name it calls."""
+        return self.extras.overload if self.extras else ""
+
     def dependencies(self) -> Iterator[Value]:
         """The inputs, and the outer values that the bodies read."""
         yield from self.inputs

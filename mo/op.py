@@ -44,7 +44,8 @@ class Op:
     promoted: Mapping[str, tuple[int, int]] = {}  # an old attribute's input position, and the opset that moved it
     standard = True  # False for an operator that no runtime knows, which must be lowered
     commutative = False
-    kernel_types: frozenset[int] | None = None  # where onnxruntime runs fewer types of input 0 than ONNX allows
+    kernel_types: frozenset[int] | None = None  # where onnxruntime runs fewer types than ONNX allows
+    kernel_input = 0  # the input whose type picks the kernel
     moves: tuple[int, ...] | slice = ()  # inputs whose elements `evaluate` only moves, so they may be symbolic
     always_evaluates = False  # once `infer` has passed, `evaluate` neither fails nor declines
 
@@ -84,6 +85,10 @@ class Op:
     def is_random(self, node: Node) -> bool:
         """Whether two runs on the same inputs may differ. Such a node is neither folded nor merged."""
         return any(inner.op.is_random(inner) for body in node.bodies for inner in body)
+
+    def stays(self, node: Node) -> bool:
+        """Whether the node is kept even on constant inputs, as a runtime wants DequantizeLinear to be."""
+        return False
 
     def multiply_accumulates(self, node: Node) -> Any:
         """The Dim that `mo inspect` counts for this node."""

@@ -46,11 +46,18 @@ def retarget(graph: Graph, opset: int) -> None:
         model.header.ir_version = max(model.header.ir_version, needed)
 
 
-def rewrite(graph: Graph, rules: Sequence[Rule], settings: Settings, trace: Trace | None = None) -> None:
-    """Infer the graph and apply the rules until nothing changes. What is left can be written."""
-    graph.remove_unused()
-    for _ in range(_MOST_ROUNDS):
-        infer_graph(graph)
+def rewrite(
+    graph: Graph, rules: Sequence[Rule], settings: Settings, trace: Trace | None = None, *, inferred: bool = False
+) -> None:
+    """Infer the graph and apply the rules until nothing changes. What is left can be written.
+
+    `inferred` says that the caller has just removed the unused nodes and inferred the rest.
+    """
+    if not inferred:
+        graph.remove_unused()
+    for round_ in range(_MOST_ROUNDS):
+        if round_ or not inferred:
+            infer_graph(graph)
         doubts = _doubts(graph)
         rewriter = Rewriter(graph, rules, settings, trace)
         rewriter.run()

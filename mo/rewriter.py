@@ -172,7 +172,7 @@ class Rewriter:
         if node.output.const is not None and node.output.const.size <= 1024:
             return True  # it folds at once
         kernels = node.op.kernel_types
-        if kernels is not None and node.inputs[0].dtype not in kernels:
+        if kernels is not None and node.inputs[node.op.kernel_input].dtype not in kernels:
             return False
         return node.bodies != () or self._build.obstacle(node) is None
 
@@ -180,7 +180,9 @@ class Rewriter:
         if (producer := new.producer) in fresh and producer is not None:
             new.name = new.name or old.name
             if old.producer is not None and not producer.name:
-                producer.name, producer.extras = old.producer.name, old.producer.extras
+                producer.name = old.producer.name
+                if not (old.producer.overload or producer.extras):
+                    producer.extras = old.producer.extras
         elif new.graph is None and new.name is None:
             new.name = old.name
         best = old.info.refined(new.info)

@@ -90,6 +90,8 @@ def _register(function: _Function, kinds: tuple[str, ...] | None, stage: Stage, 
     name = function.__name__
     if not function.__doc__:
         raise UsageError(f"the rule {name} needs a docstring that states its identity")
+    if name in _rules and _rules[name].apply.__module__ != function.__module__:
+        raise UsageError(f"there is a rule named {name} already, in {_rules[name].apply.__module__}")
     family = function.__module__.removeprefix("mo.passes.").partition(".")[0]
     _rules[name] = Rule(name, family, function.__doc__.strip().splitlines()[0], stage, kinds, required, function)
     return function

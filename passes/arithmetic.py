@@ -162,3 +162,15 @@ def negated_condition(node: Node, build: Rewrite) -> Values:
     condition, then, otherwise = node.inputs
     negation = condition.made_by("Not")
     return negation and build.Where(negation.inputs[0], otherwise, then)
+
+
+@rule("Where")
+def nested_where(node: Node, build: Rewrite) -> Values:
+    """where(c, where(c, a, b), d) = where(c, a, d), and likewise in the other branch."""
+    for branch in (1, 2):
+        inner = node.inputs[branch].made_by("Where")
+        if inner and inner.inputs[0] is node.inputs[0]:
+            operands = [inner.inputs[branch] if at == branch else value for at, value in enumerate(node.inputs)]
+            result = build.Where(*operands)
+            return result if result.shape == node.output.shape else None
+    return None

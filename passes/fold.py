@@ -38,6 +38,8 @@ def _same_call(node: Node, twin: Node) -> bool:
         return False
     if len(twin.outputs) != len(node.outputs) or twin.bodies or not node.graph.sees(twin.output):
         return False
+    if node.overload != twin.overload:
+        return False
     if any(mine.uses and theirs.name == "" for mine, theirs in zip(node.outputs, twin.outputs, strict=True)):
         return False
     mine, theirs = ({**node.op.defaults, **one.attrs} for one in (node, twin))
@@ -57,15 +59,13 @@ def fold_constant(node: Node, build: Rewrite) -> Values:
     """f(constants) = constant, while the model's size stays within the budget."""
     if node.outputs[0].info.const is None and len(node.outputs) == 1:
         return None
-    if not _is_constant(node) or _holds_compressed_weights(node):
+    if not _is_constant(node):
         return None
     # Views of one weight free it only together, so they are weighed together.
     stored = [value for value in node.inputs if value.graph is None and value.const and value.const.size > SMALL]
     siblings = [user for value in stored if len(value.uses) <= _MOST_SIBLINGS for user in value.users]
     group = list(dict.fromkeys([node, *siblings]))
-    if not all(
-        user is not user.graph.sink and _is_constant(user) and not _holds_compressed_weights(user) for user in group
-    ):
+    if not all(user is not user.graph.sink and _is_constant(user) for user in group):
         group = [node]
     if not build.afford(growth := _growth(group)):
         build.settings.left_unfolded[repr(node)] = f"it would add {growth:,} bytes, which is over the budget"
@@ -86,13 +86,6 @@ def fold_constant(node: Node, build: Rewrite) -> Values:
 
 def _is_constant(node: Node) -> bool:
     return all(value.const is not None for value in node.outputs if value.uses)
-
-
-def _holds_compressed_weights(node: Node) -> bool:
-    """Runtimes look for DequantizeLinear, and the file is smaller with it. What follows it stays as well."""
-    if not _is_constant(node):
-        return False
-    return node.op.name in ("DequantizeLinear", "DequantizePacked") and node.output.only_user is not node.graph.sink
 
 
 def _certain(tensor: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from mo.rule import Rewrite, rule
 from mo.symbolic import broadcast, surely_equal
 
 _SPREADING = ("Expand", "ConstantOfShape")
+_MOVERS = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice", "Gather", "Tile")
 
 
 def _same(left: Shape, right: Shape) -> bool:
@@ -89,4 +90,42 @@ def expand_after_elementwise(node: Node, build: Rewrite) -> Values:
             seed = _seed(spreader, build)
             narrow = build.like(node, [seed if operand is value else operand for operand in node.inputs]).output
             return build.Expand(narrow, spreader.inputs[-1])
+    return None
+
+
+def _fill(value: Value, build: Rewrite) -> Value | None:
+    """The one number that fills the value, as a scalar constant."""
+    while mover := value.made_by(*_MOVERS, "Expand"):
+        value = mover.inputs[0]
+    const = spreader["value"] if (spreader := value.made_by("ConstantOfShape")) else value.const
+    if const is None or (spreader is None and value.scalar is None):
+        return None
+    return build.constant(const.reshaped((const.size,)).rows(0, 1).reshape(()))
+
+
+@rule(*_MOVERS)
+def moved_fill(node: Node, build: Rewrite) -> Values:
+    """A slice, reshape or transpose of a tensor filled with one number = that number, expanded."""
+    spreader = node.inputs[0].made_only_for(*_SPREADING)
+    if spreader is None or node.output.const is not None or (number := _fill(spreader.output, build)) is None:
+        return None
+    shape = formula(build, node.output.shape, spreader.inputs[-1], *node.inputs[1:])
+    return shape and build.Expand(number, shape)
+
+
+@rule("LSTM", "GRU", "RNN")
+def zero_initial_state(node: Node, build: Rewrite) -> Values:
+    """A recurrent layer's initial state is zero by default."""
+    zeros = [at for at in (5, 6) if (state := node.input(at)) and (fill := _fill(state, build)) and fill.scalar == 0]
+    return build.like(node, [None if at in zeros else x for at, x in enumerate(node.inputs)]).outputs if zeros else None
+
+
+@rule()
+def leading_ones_before_broadcast(node: Node, build: Rewrite) -> Values:
+    """f(unsqueeze(x, [0, 1, ...]), y) = f(x, y), where y has the rank already."""
+    for position, value in enumerate(node.inputs):
+        if (added := value.made_by("Unsqueeze", "Reshape")) and position in (operands := _broadcasting_inputs(node)):
+            x, others = added.inputs[0], [node.inputs[at] for at in operands if node.inputs[at] is not value]
+            if value.shape == (1,) * (value.rank - x.rank) + x.shape and any(o.rank >= value.rank for o in others):
+                return build.like(node, [x if operand is value else operand for operand in node.inputs]).outputs
     return None

@@ -112,9 +112,9 @@ def reshape_for_free(build: Builder, x: Value, dims: Sequence[Dim]) -> Value | N
     before, after = x.shape, tuple(dims)
     if before == after:
         return x
-    if (added := _extra_ones(after, before)) is not None:
+    if (added := extra_ones(after, before)) is not None:
         return build.Unsqueeze(x, added)
-    if (dropped := _extra_ones(before, after)) is not None:
+    if (dropped := extra_ones(before, after)) is not None:
         return build.Squeeze(x, dropped)
     if target := constant_target(before, after, build.opset):
         return _reshaped(build, x, build.constant(target.entries, dtypes.INT64), target.allowzero, after)  # type: ignore[arg-type]
@@ -141,7 +141,7 @@ def _reshaped(build: Builder, x: Value, operand: Value, allowzero: bool, shape: 
     return result
 
 
-def _extra_ones(longer: Sequence[Dim], shorter: Sequence[Dim]) -> list[int] | None:
+def extra_ones(longer: Sequence[Dim], shorter: Sequence[Dim]) -> list[int] | None:
     """The axes of size 1 that set one shape apart from the other, if nothing else does."""
     extra, left = [], list(shorter)
     for axis, dim in enumerate(longer):

@@ -32,7 +32,7 @@ class Step(NamedTuple):
 Plan: TypeAlias = dict[Wanted, Step]  # operands come before the steps that read them
 
 _LONGEST_SEARCHED = 12  # a longer vector is simply joined from its elements
-_MOST_CANDIDATES = 4  # tensors or vectors tried as the source of one dimension
+_MOST_CANDIDATES = 4  # terms of a sum that are tried as the last one added
 
 
 class Stock:
@@ -201,12 +201,13 @@ class Planner:
             return
         for atom in dim.atoms():
             if atom.kind is Kind.FLOOR_DIV and isinstance(divisor := atom.args[1], int):
-                # The sum that was divided, before whole multiples of the divisor were taken out of it.
+                # Whole multiples of the divisor were taken out of the sum that was divided.
                 rest = dim - atom.expr
                 if isinstance(rest, int) and bounds(dividend := atom.args[0] + rest * divisor)[0] >= 0:
                     yield "Div", (dividend, divisor)
-                if (dividend := dim + divisor * atom.expr) // divisor == atom.expr or (dividend := dim - divisor * atom.expr) % divisor == dim:
-                    yield "Mod", (dividend, divisor)
+                for dividend in (dim + divisor * atom.expr, dim - divisor * atom.expr):
+                    if isinstance(dividend, Expr) and atom not in dividend.atoms() and dividend % divisor == dim:
+                        yield "Mod", (dividend, divisor)
         factor = math.gcd(dim.offset, *(coefficient for _, coefficient in dim.terms))
         factor = -factor if len(dim.terms) == 1 and dim.terms[0][1] < 0 and not dim.offset else factor
         if factor != 1:

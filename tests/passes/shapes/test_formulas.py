@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+
+from mo.testing import assert_keeps, assert_rewrites
+
+SIZES = "s = Shape(x) n = Gather(s, i0) m = Gather(s, i1)"
+NUMBERS = {f"i{k}": np.int64([k]) for k in range(9)}
+
+
+def sized(body, inputs="float[N,M] x"):
+    return f"({inputs}) => (y) {{ {SIZES} {body} }}"
+
+
+def test_rebuilt_shape_is_one_node():
+    assert_rewrites(sized("y = Concat<axis=0>(n, m)"), to="y = Shape(x)", by="shape_arithmetic", **NUMBERS)
+
+
+def test_shuffled_sizes_are_one_gather():
+    assert_rewrites(sized("y = Concat<axis=0>(m, n, m)"), to="t0 = Shape(x) y = Gather(t0, [1, 0, 1])", **NUMBERS)
+
+
+def test_like_arithmetic_on_two_sizes_is_done_once():
+    body = "a = Add(n, i3) b = Div(a, i4) c = Add(m, i3) d = Div(c, i4) y = Concat<axis=0>(b, d)"
+    assert_rewrites(sized(body), to="Shape Add Div", **NUMBERS)
+
+
+def test_arithmetic_that_cancels_is_a_constant():
+    assert_rewrites(sized("a = Add(n, m) b = Sub(a, m) y = Sub(b, n)"), to="", **NUMBERS)
+
+
+def test_integers_from_data_are_left_alone():
+    assert_keeps("(int64[1] k) => (y) { a = Mul(k, i6) y = Mod(a, i3) }", despite="shape_arithmetic", **NUMBERS)
+
+
+def test_product_of_data_may_overflow():
+    feeds = [{"k": np.int64([2**62 + 1])}]
+    assert_rewrites("(int64[1] k) => (y) { a = Mul(k, i6) y = Mod(a, i3) }", to="Mul Mod", feeds=feeds, **NUMBERS)
+
+
+@pytest.mark.parametrize("opset", [11, 13, 17])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "a = Sub(n, i3) y = Div(a, i2)",
+        "a = Sub(n, i3) y = Mod(a, i4)",
+        "a = Sub(i1, n) y = Mod<fmod=1>(a, i3)",
+        "a = Add(m, i1) b = Div(n, a) y = Mul(b, m)",
+        "a = Sub(n, m) b = Abs(a) y = Concat<axis=0>(b, i2, a)",
+        "f = Cast<to=1>(s) g = Div(f, seven) c = Ceil(g) y = Cast<to=7>(c)",
+        "f = Cast<to=1>(s) g = Div(f, seven) h = Mul(g, seven) y = Cast<to=7>(h)",
+        "a = Concat<axis=0>(n, i1, i2, m) b = Reshape(a, square) t = Transpose(b) y = Cast<to=6>(t)",
+        "c = Less(n, i3) y = Where(c, n, m)",
+        "p = Slice(x, i1, i4, i0) q = Shape(p) y = ReduceProd<keepdims=0>(q)",
+    ],
+)
+def test_compiled_arithmetic_is_right(body, opset):
+    extra = {"seven": np.float32(7), "square": np.int64([2, 2])}
+    assert_keeps(sized(body), despite="decided_if", opset=opset, sizes=range(9), **NUMBERS, **extra)
+
+
+def test_broadcast_size_is_neither_operand():
+    feeds = [{"a": np.ones(n, "f"), "b": np.ones(m, "f")} for n, m in [(1, 4), (4, 1), (0, 1), (1, 0), (3, 3)]]
+    text = "(float[N] a, float[M] b) => (y) { c = Add(a, b) y = Shape(c) }"
+    assert_keeps(text, despite="decided_if", feeds=feeds)
+
+
+def test_size_that_data_decides_is_read_from_its_tensor():
+    text = "(bool[N] x) => (y) { z = NonZero(x) s = Shape(z) k = Gather(s, i1) a = Add(k, k) y = Sub(a, k) }"
+    assert_rewrites(text, to="NonZero Shape", **NUMBERS)
+
+
+def test_body_reads_sizes_of_the_outer_graph():
+    text = """(float[N,M] x, bool c) => (int64[?] y) {
+        y = If(c) <then_branch = t () => (int64[?] a) { s = Shape(x) n = Gather(s, i0) m = Gather(s, i1)
+                                                        a = Concat<axis=0>(n, m) },
+                   else_branch = e () => (int64[?] b) { b = Identity(i1) }> }"""
+    feeds = [{"x": np.ones((2, 3), "f"), "c": np.array(c)} for c in (True, False)]
+    assert_rewrites(text, to="If Shape", feeds=feeds, **NUMBERS)

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+
+import mo.ops
+from mo.testing import assert_keeps, assert_rewrites, assert_same, parse
+
+WEIGHT = np.random.default_rng(0).standard_normal((256, 256), "f")
+
+
+def kinds(model):
+    return [node.op_type for node in model.graph.node]
+
+
+def test_constant_subgraph():
+    text = "(float[N,2] x) => (y) { a = Neg(w) b = Abs(a) y = Max(x, b) }"
+    assert_rewrites(text, to="y = Max(x, [1.0, 2.0])", by="fold_constant", w=np.float32([1, -2]))
+
+
+def test_folding_inside_a_body():
+    text = """(float[2] x, bool c) => (float[2] y) {
+        y = If(c) <then_branch = t () => (float[2] a) { n = Neg(w) a = Max(x, n) },
+                   else_branch = e () => (float[2] b) { b = Abs(w) }> }"""
+    feeds = [{"x": np.float32([0, 1]), "c": np.array(c)} for c in (True, False)]
+    assert_rewrites(text, to="If Max", feeds=feeds, w=np.float32([1, -2]))
+
+
+@pytest.mark.parametrize(("limit", "left"), [(None, ["Tile", "Max"]), (1 << 20, ["Max"])])
+def test_budget(limit, left):
+    source = parse("(float[1] x) => (y) { t = Tile(w, times) y = Max(x, t) }", w=np.float32([1, 2]), times=[50_000])
+    result = mo.fold_constants(source, fold_limit=limit)
+    assert kinds(result) == left
+    assert_same(source, result)
+
+
+def test_small_result_of_a_large_constant():
+    text = "(float[1] x) => (y) { t = Tile(w, times) s = ReduceMax(t) y = Max(x, s) }"
+    assert_rewrites(text, to="y = Max(x, [2.0])", w=np.float32([1, 2]), times=[500_000])
+
+
+def test_what_will_not_be_stored_is_never_computed(monkeypatch):
+    monkeypatch.setattr(mo.ops.Tile, "evaluate", lambda *_: pytest.fail("the large tensor was computed"))
+    source = parse("(float[1] x) => (y) { t = Tile(w, times) e = Exp(t) y = Add(x, e) }", w=WEIGHT[0], times=[50_000])
+    assert kinds(mo.optimize(source)) == ["Tile", "Exp", "Add"]
+
+
+def test_parts_of_one_weight_fold_together():
+    text = "(float[1] x) => (y, z) { a = Slice(w, i0, half) b = Slice(w, half, end) y = Max(x, a) z = Min(x, b) }"
+    source = parse(text, w=WEIGHT, i0=[0], half=[128], end=[256])
+    result = mo.fold_constants(source, fold_limit=0)
+    assert kinds(result) == ["Max", "Min"]
+    assert_same(source, result)
+
+
+def test_weight_in_use_is_not_stored_twice():
+    text = "(float[1] x) => (y, z) { t = Transpose(w) y = Max(x, t) z = Min(x, w) }"
+    assert_keeps(text, despite="fold_constant", w=WEIGHT)
+
+
+@pytest.mark.parametrize("follower", ["Identity(d)", "Transpose(d)"])
+def test_quantized_weight_stays_quantized(follower):
+    text = f"(float[1] x) => (y) {{ d = DequantizeLinear(q, step) t = {follower} y = Max(x, t) }}"
+    result = mo.optimize(parse(text, q=np.int8([[1, 2], [3, 4]]), step=np.float32(0.5)))
+    assert "DequantizeLinear" in kinds(result)
+
+
+def test_random_twins_are_neither_folded_nor_merged():
+    text = "() => (y) { a = RandomUniformLike(w) b = RandomUniformLike(w) y = Sub(a, b) }"
+    assert kinds(mo.optimize(parse(text, w=np.float32([1, 2])))) == ["RandomUniformLike", "RandomUniformLike", "Sub"]
+
+
+def test_default_of_an_input_folds_only_on_request():
+    source = parse("(float[2] x, float[2] w) => (y) { n = Neg(w) y = Max(x, n) }", w=np.float32([1, 2]))
+    assert kinds(mo.optimize(source)) == ["Neg", "Max"]
+    frozen = mo.optimize(source, freeze_defaults=True)
+    assert (kinds(frozen), [entry.name for entry in frozen.graph.input]) == (["Max"], ["x"])
+
+
+def test_common_subexpression():
+    head = "(float[N] a, float[N] b) => (y)"
+    assert_rewrites(f"{head} {{ p = Add(a, b) q = Add(b, a) y = Mul(p, q) }}", to="Add Mul", by="common_subexpression")
+    assert_keeps(f"{head} {{ p = Sub(a, b) q = Sub(b, a) y = Mul(p, q) }}", despite="common_subexpression")
+    assert_keeps(f"{head} {{ p = Elu(a) q = Elu<alpha=2.0>(a) y = Mul(p, q) }}", despite="common_subexpression")
+
+
+def test_sibling_branches_share_nothing():
+    text = """(float[2] x, bool c) => (float[2] y) {
+        y = If(c) <then_branch = t () => (float[2] a) { a = Tanh(x) },
+                   else_branch = e () => (float[2] b) { p = Tanh(x) b = Neg(p) }> }"""
+    assert_keeps(text, despite="common_subexpression")
+
+
+def test_equal_weights():
+    text = "(float[1] x) => (y, z) { y = Max(x, v) z = Min(x, w) }"
+    graph = assert_rewrites(text, to="Max Min", by="merge_equal_weights", v=WEIGHT, w=WEIGHT.copy())
+    assert len(graph.constants()) == 1
+    nearly = WEIGHT.copy()
+    nearly[-1, -1] += 1
+    assert_keeps(text, despite="merge_equal_weights", v=WEIGHT, w=nearly)
+
+
+def test_zero_keeps_its_sign():
+    source = parse("(float[1] x) => (y, z) { y = Div(x, p) z = Div(x, n) }", p=np.float32(0), n=np.float32(-0.0))
+    assert_same(source, mo.optimize(source))

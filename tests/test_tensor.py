@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from mo import dtypes, tensor
+from mo.errors import ModelError
+from mo.tensor import ArrayTensor, FileTensor, Source
+
+DATA = np.random.default_rng(0).standard_normal((50, 60), "f")
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    monkeypatch.setattr(tensor, "CHUNK_BYTES", 1000)
+    (path := tmp_path / "weights").write_bytes(b"abc" + DATA.tobytes())
+    return FileTensor(Source(path), 3, dtypes.FLOAT, DATA.shape)
+
+
+@pytest.mark.parametrize(
+    ("lazy", "eager"),
+    [
+        (lambda t: t, lambda a: a),
+        (lambda t: t.reshaped((100, 30)), lambda a: a.reshape(100, 30)),
+        (lambda t: tensor.elementwise(np.multiply, t, DATA[:, :1]), lambda a: a * DATA[:, :1]),
+        (lambda t: tensor.elementwise(np.add, t, DATA[0]), lambda a: a + DATA[0]),
+        (lambda t: tensor.concatenate([t, ArrayTensor(DATA[:7]), t], 0), lambda a: np.vstack([a, a[:7], a])),
+        (lambda t: tensor.concatenate([t, t], -1), lambda a: np.hstack([a, a])),
+    ],
+)
+def test_streams_in_small_chunks(stored, lazy, eager):
+    result = lazy(stored)
+    chunks = [bytes(chunk) for chunk in result.chunks()]
+    assert b"".join(chunks) == eager(DATA).tobytes() == result.array().tobytes()
+    assert max(map(len, chunks)) <= 1000
+
+
+def test_transposed(stored):
+    assert b"".join(map(bytes, tensor.transposed(stored, (1, 0)).chunks())) == DATA.T.tobytes()
+
+
+def test_weights_outlive_their_files_name(stored):
+    (other := stored.source.path.with_name("other")).write_bytes(b"new")
+    other.replace(stored.source.path)
+    np.testing.assert_array_equal(stored.array(), DATA)
+
+
+def test_file_changed_in_place_is_noticed(stored):
+    stored.source.path.write_bytes(b"short")
+    with pytest.raises(ModelError, match="changed"):
+        stored.array()
