@@ -162,7 +162,20 @@ class Node:
     Attribute values are numbers, strings, tuples of those, tensors and graphs.
     """
 
-    __slots__ = ("alive", "attrs", "bodies", "extras", "graph", "inputs", "kind", "name", "op", "opset", "outputs")
+    __slots__ = (
+        "alive",
+        "attrs",
+        "bodies",
+        "extras",
+        "fits",
+        "graph",
+        "inputs",
+        "kind",
+        "name",
+        "op",
+        "opset",
+        "outputs",
+    )
 
     def __init__(self, graph: Graph, op: Op, attrs: dict[str, Any], name: str = "") -> None:
         self.graph = graph
@@ -175,6 +188,7 @@ class Node:
         self.bodies: tuple[Graph, ...] = ()
         self.opset = graph.model.opsets.get(op.domain, 1)  # the version that it was read or built under
         self.extras: onnx.NodeProto | None = None  # the doc string and metadata that it was read with
+        self.fits: int | None = None  # an opset at which it has been found writable
         self.alive = True
 
     def __getitem__(self, name: str) -> Any:

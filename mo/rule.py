@@ -69,7 +69,12 @@ class Rewrite(Builder):
         """Why the node cannot be in the result as it is."""
         if node.kind in self.settings.avoid:
             return "it is to be avoided"
-        return None if node.op.domain else obstacle(node, self.opset)
+        opset = self.opset
+        if node.op.domain or node.fits == opset:
+            return None
+        if (why := obstacle(node, opset)) is None:
+            node.fits = opset
+        return why
 
 
 @dataclass(frozen=True)

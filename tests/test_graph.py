@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -56,7 +58,7 @@ def test_long_chain_needs_no_recursion():
     graph = mo.Graph()
     value = graph.add_input("x", np.float32, [1])
     nodes = [graph.add("Neg", [value]) for _ in range(3000)]
-    for later, earlier in zip(nodes, nodes[1:], strict=False):
+    for later, earlier in pairwise(nodes):
         graph.set_input(later, 0, earlier.output)
     assert graph.sorted_nodes() == nodes[::-1]
 
