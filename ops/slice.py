@@ -28,7 +28,7 @@ class Span(NamedTuple):
     step: int
 
 
-def _position(bound: Dim, size: Dim, low: int, high: Dim) -> Dim:
+def position(bound: Dim, size: Dim, low: int, high: Dim) -> Dim:
     """A bound counted from the front, and clamped."""
     least, most = bounds(bound)
     if least >= FAR:
@@ -44,11 +44,11 @@ def span(size: Dim, start: Dim, end: Dim, step: int, *, lowest_start: int = 0) -
     if step == 0:
         raise ModelError("a step is 0")
     if step > 0:
-        first, last = _position(start, size, 0, size), _position(end, size, 0, size)
+        first, last = position(start, size, 0, size), position(end, size, 0, size)
         # A start past the size gives nothing whether it is clamped or not, and is shorter unclamped.
         distance = maximum(last - (start if 0 <= bounds(start)[0] < FAR else first), 0)
     else:
-        first, last = _position(start, size, lowest_start, size - 1), _position(end, size, -1, size - 1)
+        first, last = position(start, size, lowest_start, size - 1), position(end, size, -1, size - 1)
         distance = maximum(first - last, 0)
     return Span(first, symbolic.ceil_div(distance, abs(step)), step)
 
