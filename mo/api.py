@@ -9,9 +9,10 @@ from typing import Any, overload
 import onnx
 
 from mo import encoding, optimizer, pipeline
-from mo.builder import _copy_node
+from mo.builder import copy_node
 from mo.conversion import Conversion, Verdict
 from mo.encoding import Shapes
+from mo.errors import UsageError
 from mo.extensions import load_extensions
 from mo.graph import Graph
 from mo.inference import infer_graph
@@ -38,7 +39,7 @@ def verify(reference: ModelLike, other: ModelLike, /, **options: Any) -> Verdict
     from mo.verification import verify_models
 
     if foreign := options.keys() - _COMPARING:
-        raise TypeError(f"verify() takes no option {min(foreign)!r}")
+        raise UsageError(f"verify() takes no option {min(foreign)!r}")
     load_extensions()
     return verify_models(reference, other, Options(**options))
 
@@ -68,7 +69,7 @@ def optimize(model: ModelLike, /, **options: Any) -> onnx.ModelProto: ...
 def optimize(model: Graph | ModelLike, /, **options: Any) -> Graph | onnx.ModelProto:
     """The model after its edits and every rule, unverified. A graph gives a new graph, all else a ModelProto."""
     if foreign := options.keys() & _AFTER_REWRITING:
-        raise TypeError(f"optimize() neither writes nor verifies; {min(foreign)!r} is an option of convert_model()")
+        raise UsageError(f"optimize() neither writes nor verifies; {min(foreign)!r} is an option of convert_model()")
     chosen = Options(**options)
     load_extensions(chosen.extensions)
     pipeline.optimize_graph(graph := _working_graph(model), chosen)
@@ -122,7 +123,7 @@ def _copy_of(graph: Graph) -> Graph:
     for entry in graph.inputs:
         copies[entry.value] = twin.declare_input(copy.deepcopy(entry.declared), entry.default)
     for node in graph.sorted_nodes():
-        _copy_node(node, twin, copies)
+        copy_node(node, twin, copies)
     for value, declared in zip(graph.outputs, graph.declared_outputs, strict=True):
         twin.add_output(copies[value], copy.deepcopy(declared))
     for old, new in copies.items():

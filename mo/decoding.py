@@ -197,9 +197,10 @@ class Decoder:
         if (opset := self.opsets.get(domain)) is None:
             raise ModelError(f"{_describe(proto)} is from the domain {domain!r}, which the model does not import")
         inputs = [(local.get(name) or scope[name]) if name else ABSENT for name in proto.input]
-        # onnxruntime runs some operators at opsets that are older than their definition.
-        if known := signature(domain, op_type, opset) or signature(domain, op_type, _NEWEST):
-            _check(proto, known, inputs)
+        if known := signature(domain, op_type, opset):
+            _check(proto, known, inputs, closed=True)
+        elif known := signature(domain, op_type, _NEWEST):  # onnxruntime ran some before ONNX defined them
+            _check(proto, known, inputs, closed=False)
         form = Form(op_type, inputs, {})
         for attribute in proto.attribute:
             if not attribute.ref_attr_name:
@@ -301,8 +302,11 @@ def _names_read(proto: onnx.NodeProto) -> list[str]:
     return names
 
 
-def _check(proto: onnx.NodeProto, known: Signature, inputs: list[Value]) -> None:
-    """Operators may rely on the number of their operands and the types of their attributes."""
+def _check(proto: onnx.NodeProto, known: Signature, inputs: list[Value], *, closed: bool) -> None:
+    """Operators may rely on the number of their operands and the types of their attributes.
+
+    `closed` also refuses attributes that the signature lacks, but for the `__names` that ONNX leaves to tools.
+    """
     if len(inputs) not in known.input_counts or len(proto.output) not in known.output_counts:
         raise ModelError(f"{_describe(proto)} cannot have {len(inputs)} inputs and {len(proto.output)} outputs")
     if ABSENT in inputs:
@@ -310,7 +314,10 @@ def _check(proto: onnx.NodeProto, known: Signature, inputs: list[Value]) -> None
             if value is ABSENT and not known.input(position).optional and known.input(position).uniform:
                 raise ModelError(f"{_describe(proto)} lacks its input {position}")
     for attribute in proto.attribute:
-        if attribute.type != known.attributes.get(attribute.name, attribute.type) and not attribute.ref_attr_name:
+        wanted = known.attributes.get(attribute.name)
+        if wanted is None and closed and not attribute.name.startswith("__"):
+            raise ModelError(f"{_describe(proto)} has the attribute {attribute.name!r}, which its opset does not know")
+        if wanted not in (None, attribute.type) and not attribute.ref_attr_name:
             raise ModelError(f"{_describe(proto)} has the wrong type for its attribute {attribute.name!r}")
     if known.required and (missing := known.required - {attribute.name for attribute in proto.attribute}):
         raise ModelError(f"{_describe(proto)} lacks the attribute {min(missing)!r}")

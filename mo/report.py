@@ -18,7 +18,7 @@ class _Markup(str):
     """HTML that `_tag` made. Any other string is text, and is escaped."""
 
 
-def _tag(name: str, *children: str, **attributes: str) -> _Markup:
+def _tag(name: str, /, *children: str, **attributes: str) -> _Markup:
     listed = "".join(f' {key.rstrip("_").replace("_", "-")}="{escape(value)}"' for key, value in attributes.items())
     inner = "".join(child if isinstance(child, _Markup) else escape(child) for child in children)
     return _Markup(f"<{name}{listed}>" + ("" if name == "meta" else f"{inner}</{name}>"))

@@ -1,0 +1,104 @@
+import importlib
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import onnx
+import pytest
+
+import mo
+from mo.ops import Unbind
+from mo.testing import assert_same, listing, parse, run
+
+EXAMPLE = Path(__file__).parents[1] / "examples/model.onnx"
+
+
+def kinds(model):
+    return [node.op_type for node in model.graph.node]
+
+
+@pytest.fixture
+def built():
+    graph = mo.Graph(opset=17)
+    build = mo.Builder(graph)
+    first, second = build.node(Unbind, [graph.add_input("x", np.float32, [2, "n"])], outputs=2).outputs
+    graph.add_output(build.Mul(build.Add(first, second), build.Sqrt(4.0)), "y")
+    return graph
+
+
+@pytest.mark.parametrize("module", ["mo", "mo.extend", "mo.ops", "mo.paddle", "mo.testing"])
+def test_every_public_name_exists(module):
+    public = importlib.import_module(module)
+    assert all(getattr(public, name) is not None for name in public.__all__)
+
+
+def test_a_loaded_model_is_an_inferred_networkx_graph():
+    graph = mo.load(EXAMPLE)
+    assert nx.dag_longest_path(graph)[-1].kind == "Softmax"
+    assert str(graph.outputs[0].info) == "float[batch, 10]"
+
+
+@pytest.mark.parametrize("call", [mo.optimize, mo.fold_constants, mo.infer_shapes])
+def test_a_proto_or_a_path_gives_a_new_proto(call):
+    model = onnx.load(EXAMPLE)
+    result = call(model)
+    assert model == onnx.load(EXAMPLE)
+    assert result == call(EXAMPLE) == call(str(EXAMPLE))
+    assert_same(model, result)
+
+
+def test_edits_leave_the_argument_alone():
+    model = onnx.load(EXAMPLE)
+    result = mo.optimize(model, input_shape=[1, 3, 8, 8], opset=21)
+    assert [dim.dim_value for dim in result.graph.input[0].type.tensor_type.shape.dim] == [1, 3, 8, 8]
+    assert model == onnx.load(EXAMPLE)
+
+
+def test_folding_does_no_more_than_fold():
+    left = kinds(mo.fold_constants(EXAMPLE))
+    assert "BatchNormalization" in left
+    assert "Transpose" not in left
+
+
+@pytest.mark.parametrize("call", [mo.optimize, mo.fold_constants, mo.infer_shapes])
+def test_a_graph_gives_a_new_graph(call, built):
+    before, uses = listing(built), [len(value.uses) for value in built.constants()]
+    result = call(built)
+    assert ("Sqrt" in listing(result)) == (call is mo.infer_shapes)
+    assert run(mo.to_proto(result), {"x": np.float32([[1, 2], [3, 4]])})[0].tolist() == [8, 12]
+    assert (listing(built), [len(value.uses) for value in built.constants()]) == (before, uses)
+
+
+def test_saving_lowers_the_file_but_not_the_graph(built, tmp_path):
+    mo.save(built, tmp_path / "new/m.onnx")
+    onnx.checker.check_model(tmp_path / "new/m.onnx", full_check=True)
+    assert "Unbind" in listing(built)
+
+
+def test_saving_keeps_bodies_and_unknown_operators():
+    source = parse("""(float[N] x, bool c) => (float[N] y) <float two = {2}> {
+        t = acme.Mix(x)
+        y = If(c) <then_branch = a () => (float[N] p) { p = Mul(t, two) },
+                   else_branch = b () => (float[N] q) { q = Neg(x) }> }""")
+    result = mo.to_proto(mo.load(source))
+    onnx.checker.check_model(result)
+    assert kinds(result) == ["Mix", "If"]
+    assert [attribute.g.node[0].input for attribute in result.graph.node[1].attribute] == [["t", "two"], ["x"]]
+
+
+def test_output_is_an_option_and_not_the_destination(tmp_path):
+    conversion = mo.convert_model(EXAMPLE, tmp_path / "m.onnx", output="logits")
+    assert (conversion.output, conversion.verdict.status) == (tmp_path / "m.onnx", mo.Status.PASSED)
+    assert [end.name for end in onnx.load(conversion.output).graph.output] == ["logits"]
+
+
+def test_verify_returns_a_mismatch():
+    relu, tanh = (parse(f"(float[N] x) => (float[N] y) {{ y = {op}(x) }}") for op in ("Relu", "Tanh"))
+    assert [mo.verify(relu, other).status for other in (relu, tanh)] == [mo.Status.PASSED, mo.Status.FAILED]
+
+
+def test_an_option_that_would_do_nothing_is_refused():
+    with pytest.raises(mo.UsageError, match="neither writes nor verifies"):
+        mo.optimize(EXAMPLE, verify=True)
+    with pytest.raises(mo.UsageError, match="opset"):
+        mo.verify(EXAMPLE, EXAMPLE, opset=13)

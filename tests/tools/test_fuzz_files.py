@@ -1,0 +1,7 @@
+import runpy
+from pathlib import Path
+
+
+def test_mutated_files_convert_or_are_refused():
+    fuzz = runpy.run_path(str(Path(__file__).parents[2] / "tools/fuzz_files.py"))["fuzz"]
+    assert set(fuzz(range(200))) == {"converted", "refused"}
