@@ -17,7 +17,7 @@ from mo.info import Info
 from mo.node import ABSENT, Node, Value
 from mo.op import Form
 from mo.schemas import obstacle, signature
-from mo.symbolic import Expr, is_opaque
+from mo.symbolic import Dim, Expr, is_opaque
 from mo.symbolic.text import Printer
 from mo.tensor import SparseTensor, Tensor
 from mo.type_protos import declared_dims, write_type
@@ -160,10 +160,22 @@ class Encoder:
             return
         said = declared_dims(declared.type)
         proto.type.CopyFrom(known)
-        if self._shapes is not Shapes.ALL and said and info.shape and len(said) == len(info.shape):
-            for dim, old, size in zip(proto.type.tensor_type.shape.dim, said, info.shape, strict=True):
-                if isinstance(size, Expr) and isinstance(old, str) and (is_opaque(size) or not size.atom):
-                    dim.dim_param = old if old not in self._model.sizes or not old.isidentifier() else dim.dim_param
+        if declared.type.denotation:
+            proto.type.denotation = declared.type.denotation
+        if not said or info.shape is None or len(said) != len(info.shape):
+            return
+        olds = declared.type.tensor_type.shape.dim
+        for dim, old, label, size in zip(proto.type.tensor_type.shape.dim, olds, said, info.shape, strict=True):
+            if old.denotation:
+                dim.denotation = old.denotation
+            if self._shapes is not Shapes.ALL and isinstance(label, str) and self._may_name(label, size):
+                dim.dim_param = label
+
+    def _may_name(self, label: str, size: Dim) -> bool:
+        """Whether an output keeps its own name for a size. An input's name would claim that the two are equal."""
+        if isinstance(size, int) or (size.atom and not size.atom.args and not is_opaque(size)):
+            return False
+        return label not in self._model.sizes or not label.isidentifier()
 
     def _node(self, node: Node, proto: onnx.NodeProto) -> None:
         op = node.op
@@ -189,6 +201,8 @@ class Encoder:
                 self._attribute(proto.attribute.add(), name, held, known.attributes.get(name) if known else None)
 
     def _attribute(self, proto: AttributeProto, name: str, held: Any, wanted: Any) -> None:
+        if wanted == AttributeProto.INTS and isinstance(held, int):  # from a scalar input
+            held = (held,)
         if isinstance(held, AttributeProto):
             proto.CopyFrom(held)
         elif isinstance(held, Graph):
@@ -229,7 +243,8 @@ class Encoder:
             while (outer := path[0].parent) is not None and path[0] is not self._main:
                 path.insert(0, outer)
             paths.append(path)
-        return [level[0] for level in zip(*paths, strict=False) if len(set(level)) == 1][-1]
+        shared: list[Graph] = [level[0] for level in zip(*paths, strict=False) if len(set(level)) == 1]
+        return shared[-1]
 
     def _initializer(self, name: str, tensor: Tensor, home: Graph) -> None:
         if isinstance(tensor, SparseTensor):

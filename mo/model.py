@@ -15,6 +15,7 @@ from mo.symbolic import Expr, Facts
 from mo.tensor import SMALL, ArrayTensor, Tensor
 
 DEFAULT_OPSET = 17
+OLDEST_TARGET, NEWEST_TARGET = 11, 28  # opsets to convert to; the newest is onnxruntime's
 
 
 @dataclass
@@ -22,6 +23,7 @@ class Model:
     opsets: dict[str, int] = field(default_factory=lambda: {"": DEFAULT_OPSET})
     header: onnx.ModelProto = field(default_factory=onnx.ModelProto)  # metadata; no graph, opsets or functions
     functions: dict[tuple[str, str, str], onnx.FunctionProto] = field(default_factory=dict)  # domain, name, overload
+    retargeted: bool = False  # the opset is no longer the one that it was read with
     files: list[Path] = field(default_factory=list)  # what it was read from: the model's file, then its data
     sizes: dict[str, Expr] = field(default_factory=dict)  # the inputs' named dimensions
     facts: Facts = field(default_factory=Facts)  # what the last inference of the main graph proved

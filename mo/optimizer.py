@@ -10,12 +10,11 @@ from mo.errors import ModelError, UsageError
 from mo.graph import Graph
 from mo.inference import infer_graph
 from mo.info import Info
+from mo.model import NEWEST_TARGET, OLDEST_TARGET
 from mo.rewriter import Rewriter, Trace
 from mo.rule import Rewrite, Rule, Settings, Stage, all_rules
-from mo.schemas import signature
 from mo.symbolic import is_opaque
 
-OLDEST_TARGET, NEWEST_TARGET = 11, 28  # the newest is onnxruntime's
 _MOST_ROUNDS = 4
 
 
@@ -40,6 +39,7 @@ def retarget(graph: Graph, opset: int) -> None:
     newest = min(NEWEST_TARGET, onnx.defs.onnx_opset_version())
     if opset != model.opset and not OLDEST_TARGET <= opset <= newest:
         raise UsageError(f"the opset must be from {OLDEST_TARGET} to {newest}, not {opset}")
+    model.retargeted = model.retargeted or opset != model.opset
     model.opsets[""] = opset
     if model.header.ir_version:
         needed = onnx.helper.find_min_ir_version_for([onnx.helper.make_opsetid("", opset)], ignore_unknown=True)
@@ -86,11 +86,9 @@ def _doubts(graph: Graph) -> int:
 
 
 def _check_writable(graph: Graph, settings: Settings) -> None:
-    build, opset = Rewrite(graph, settings), graph.model.opset
+    build = Rewrite(graph, settings)
     for node in (node for scope in graph.scopes() for node in scope):
-        # What the source already had at this opset passes through, known to ONNX or not.
-        untouched = node.op.standard and (
-            node.opset == opset or node.op.domain or not signature("", node.op.name, node.opset)
-        )
-        if (not untouched or node.kind in settings.avoid) and (why := build.obstacle(node)):
+        # At the source's own opset its nodes pass through, as do operators that ONNX does not know at any.
+        converted = graph.model.retargeted and onnx.defs.has(node.op.name)
+        if (converted or not node.op.standard or node.kind in settings.avoid) and (why := build.obstacle(node)):
             raise ModelError(f"{node} cannot be written and has no lowering: {why}")

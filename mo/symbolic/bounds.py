@@ -46,6 +46,11 @@ def _bounds(dim: Dim, depth: int) -> Range:
         if compounds:
             inner_low, inner_high = _opened(dim, max(compounds, key=lambda atom: atom.serial), depth - 1)
             low, high = max(low, inner_low), min(high, inner_high)
+        for atom in dim.terms[0][0]:
+            factor, rest = split(dim, atom)
+            if isinstance(rest, int):  # n * (2n - 1) has the sign that its factors give it
+                inner_low, inner_high = _times(atom_bounds(atom), _bounds(factor, depth - 1))
+                return max(low, inner_low + rest), min(high, inner_high + rest)
     return low, high
 
 

@@ -148,3 +148,8 @@ def test_rounded_quotient_takes_no_further_arithmetic():
     assert evaluate(third.ceil().numerator, {"n": 7}) == 3
     with pytest.raises(InexactError):
         third * Real.of(3.0)
+
+
+def test_common_factor_gives_the_sign():
+    n = symbolic.unknown_size(at_least=1)
+    assert symbolic.surely_at_least(2 * n * n - n, 1)

@@ -1,0 +1,43 @@
+import numpy as np
+import onnx
+import pytest
+
+import mo
+from mo.testing import assert_same, parse
+
+
+def dims(entry):
+    return [dim.dim_param or dim.dim_value for dim in entry.type.tensor_type.shape.dim]
+
+
+def test_outputs_keep_names_and_order_whatever_they_alias():
+    text = """(float[2] x) => (float[2] b, float[2] x, float[2] copy, float[2] w, float[2] a, float[2] again) {
+        a = Relu(x) b = Relu(x) copy = Identity(x) again = Identity(w) }"""
+    result = mo.optimize(source := parse(text, w=np.float32([1, 2])))
+    onnx.checker.check_model(result)
+    assert [end.name for end in result.graph.output] == ["b", "x", "copy", "w", "a", "again"]
+    assert_same(source, result)
+
+
+def test_output_keeps_its_denotations_and_its_name_for_a_formula():
+    source = parse("(float[N,3] x) => (float[twice,3] y) { y = Concat<axis=0>(x, x) }")
+    end = source.graph.output[0].type
+    end.denotation, end.tensor_type.shape.dim[0].denotation = "IMAGE", "DATA_BATCH"
+    assert mo.optimize(source).graph.output[0].type == end
+    assert dims(mo.infer_shapes(source).graph.output[0]) == ["2 * N", 3]
+
+
+def test_stale_output_shape_is_corrected():
+    source = parse("(float[N,3] x) => (float[N,3] y) { y = Concat<axis=0>(x, x) }")
+    assert dims(mo.optimize(source).graph.output[0]) == ["2 * N", 3]
+
+
+def test_scalar_input_becomes_a_list_attribute():
+    source = parse("(float[2] x) => (float[1,2] y) { y = Unsqueeze(x, axis) }", axis=np.int64(0))
+    onnx.checker.check_model(mo.optimize(source, opset=11))
+
+
+def test_lowering_that_the_target_lacks_too_is_refused():
+    source = parse("(int8[2] x) => (int8[2] y) { y = Clip(x, low) }", low=np.int8(0))
+    with pytest.raises(mo.ModelError, match="opset 11"):
+        mo.optimize(source, opset=11)
