@@ -15,7 +15,7 @@ import numpy as np
 
 from mo.builder import Builder
 from mo.edits.lanes import Lane, lanes_of
-from mo.edits.rephrasing import Rephrasing, with_leading_axis, without_idle_axes
+from mo.edits.rephrasing import Rephrasing, with_flat_indices, with_leading_axis, without_idle_axes
 from mo.errors import ModelError
 from mo.graph import Graph
 from mo.inference import infer_graph
@@ -71,6 +71,7 @@ class _Batcher:
         self.old, self.new = old, new
         self.twins = dict(twins)
         self.build = Builder(graph)
+        self._witnesses: dict[Dim, Value] = {}  # for each opaque size, a tensor of the result that has it
 
     def add_twin(self, node: Node) -> None:
         try:
@@ -96,20 +97,30 @@ class _Batcher:
         return axes
 
     def _visit(self, node: Node, depth: int) -> None:
-        if node.kind in ("Shape", "Size") or not any(value in self.twins for value in node.dependencies()):
-            return
+        if any(value in self.twins for value in node.dependencies()):
+            try:
+                self._visit_batched(node, depth)
+            except UnknownRankError:
+                raise _UnprovenError("has an operand or a result of unknown rank") from None
+        for value in node.outputs:
+            kept = self.twins[value][0] if value in self.twins else value
+            for dim in filter(is_opaque, kept.info.shape or ()):
+                self._witnesses.setdefault(dim, kept)
+
+    def _visit_batched(self, node: Node, depth: int) -> None:
         if node.bodies:
             raise _UnprovenError("has a body, which may treat the samples differently")
-        try:
-            if isinstance(node.op, Reshaping) and not any(value in self.twins for value in node.inputs[1:]):
-                self._reshape(node)
-            else:
-                self._compute(node, depth)
-        except UnknownRankError:
-            raise _UnprovenError("has an operand or a result of unknown rank") from None
+        if node.kind in ("Shape", "Size"):
+            # Rewriting could not see through an opaque size, and the source's nodes would stay for it.
+            if any(map(is_opaque, node.inputs[0].shape)) and (dims := node.output.dims):
+                self.graph.replace(node.output, self._shaped(self._vector(dims), node.output.shape))
+        elif isinstance(node.op, Reshaping) and not any(value in self.twins for value in node.inputs[1:]):
+            self._reshape(node)
+        else:
+            self._compute(node, depth)
 
     def _reshape(self, node: Node) -> None:
-        x, shape = node.inputs[0], _decided_shape(node.output)
+        x, shape = node.inputs[0], node.output.shape
         positions = list(self._positions(shape, self.twins[x][1].before(x.shape)))
         if not positions and (self.old > 1 or not shape):
             raise _UnprovenError("gives a shape with no place for the batch")
@@ -137,7 +148,7 @@ class _Batcher:
             plans = [plan for plan in plans if plan[0] < _TRANSPOSING and plan[1].size(node) == self.old == 1]
         best = min(plans, key=lambda plan: plan[0], default=None)
         if best is None or best[0] >= _TRANSPOSING:
-            ways: list[Rephrasing] = [without_idle_axes]
+            ways: list[Rephrasing] = [without_idle_axes, with_flat_indices] if self.old == 1 else [without_idle_axes]
             if self.old == 1 and not works_across and all(lane.size(node) != 1 for lane in lanes):
                 ways.append(with_leading_axis)
             if best is None:
@@ -185,7 +196,7 @@ class _Batcher:
         return cost
 
     def _run_along(self, node: Node, lane: Lane, outer: Dim) -> None:
-        shapes = [_decided_shape(value) for value in node.outputs]
+        shapes = [value.shape for value in node.outputs]
         if divide_exactly(lane.size(node), outer * self.old) is None:
             raise _UnprovenError("works across the samples")
         inputs = list(node.inputs)
@@ -196,11 +207,21 @@ class _Batcher:
             elif not _broadcasts(value, lane_axis):
                 inputs[at] = self._repeated(value, shape, Position(axis, outer))
         if lane.sizes is not None:
-            inputs[lane.sizes] = self._vector(self._widened(shapes[0], lane.outputs[0]))
+            inputs[lane.sizes] = self._sizes(node.inputs[lane.sizes], shapes[0], lane.outputs[0])
         twin = self.build.like(node, inputs)
         for old, new, shape, axis in zip(node.outputs, twin.outputs, shapes, lane.outputs, strict=True):
             new.name, new.info = old.name, Info(old.dtype, self._widened(shape, axis))
             self.twins[old] = new, Position(axis, outer)
+
+    def _sizes(self, given: Value, shape: tuple[Dim, ...], axis: int) -> Value:
+        """An operand that spells out `shape`, with the new batch. Sizes that come from data are read from `given`."""
+        widened = self._widened(shape, axis)
+        if not any(map(is_opaque, shape)) or given.shape != (len(shape),):
+            return self._vector(widened)
+        batch = self._vector([widened[axis]])
+        return self.build.Concat(
+            self.build.Slice(given, [0], [axis]), batch, self.build.Slice(given, [axis + 1], [len(shape)]), axis=0
+        )
 
     def _placed(self, value: Value, shape: Sequence[Dim], position: Position) -> Value:
         """The twin of `value` broadcast to `shape`, with the batch at `position`."""
@@ -254,10 +275,16 @@ class _Batcher:
         return replaced(tuple(shape), axis, size * self.new)
 
     def _shaped(self, x: Value, dims: Sequence[Dim]) -> Value:
-        return _expressed(reshape(self.build, x, dims))
+        near = self._witnesses.values()
+        if result := reshape(self.build, x, dims, *near):
+            return result
+        # Before opset 14, a size that may be 0 must keep its position, which it can between equal ranks.
+        shorter, longer = sorted((x.shape, tuple(dims)), key=len)
+        aligned = _expressed(reshape(self.build, x, (1,) * (len(longer) - len(shorter)) + shorter, *near))
+        return _expressed(reshape(self.build, aligned, dims, *near))
 
     def _vector(self, dims: Sequence[Dim]) -> Value:
-        return _expressed(formula(self.build, dims))
+        return _expressed(formula(self.build, dims, *self._witnesses.values()))
 
 
 def _failure(what: str, error: _UnprovenError) -> ModelError:
@@ -268,14 +295,10 @@ def _failure(what: str, error: _UnprovenError) -> ModelError:
 
 def _expressed(value: Value | None) -> Value:
     if value is None:
-        raise _UnprovenError("needs a shape that this opset cannot compute; a higher --opset may")
+        raise _UnprovenError(
+            "has sizes that cannot be worked out; fixing the other dimensions, or --opset 13, may help"
+        )
     return value
-
-
-def _decided_shape(value: Value) -> tuple[Dim, ...]:
-    if any(map(is_opaque, value.shape)):
-        raise _UnprovenError("gives a shape that depends on the data")
-    return value.shape
 
 
 def _in_lane(node: Node, lane: Lane, at: int) -> tuple[tuple[Dim, ...], int]:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from mo.builder import Builder, Operand
 from mo.edits.lanes import named_axes
@@ -55,3 +58,23 @@ def with_leading_axis(node: Node, build: Builder) -> Values:
     for at in data:
         inputs[at] = build.Unsqueeze(node.inputs[at], added[at])
     return [build.Squeeze(value, [0]) for value in build.like(node, inputs, **attrs).outputs]
+
+
+def with_flat_indices(node: Node, build: Builder) -> Values:
+    """GatherND or ScatterND at constant indices, along the second axis of [1, the indexed axes, the others]."""
+    if node.kind not in ("GatherND", "ScatterND") or node.attrs.get("batch_dims"):
+        return None
+    data, indices = node.inputs[0], node.inputs[1].array
+    if indices is None or not all(isinstance(dim, int) for dim in data.shape):
+        return None
+    shape: Any = data.shape
+    indexed, others = shape[: indices.shape[-1]], math.prod(shape[indices.shape[-1] :])
+    flat = np.ravel_multi_index(tuple(indices.reshape(-1, len(indexed)).T), indexed, mode="wrap")
+    rows = build.Reshape(data, [1, math.prod(indexed), others])
+    if node.kind == "GatherND":
+        result = build.Gather(rows, flat, axis=1)
+    else:
+        updates = build.Reshape(node.inputs[2], [1, len(flat), others])
+        places = build.Expand(flat.reshape(1, -1, 1), [1, 1, others])
+        result = build.ScatterElements(rows, places, updates, axis=1, **node.attrs)
+    return build.Reshape(result, np.array(node.output.shape, np.int64))
