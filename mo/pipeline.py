@@ -115,7 +115,7 @@ class _Converter:
                     (verifier := verification.Verifier(baseline, graph, options, runtime)).start()
             with self.stage("rewrite"):
                 result = _rewrite(graph, options, self.new_trace())
-            with staged(output, getattr(graph.model, "files", [])) as draft:
+            with staged(output, graph.model.files) as draft:
                 with self.stage("write"):
                     self.write(graph, draft)
                 if verifier is not None:
@@ -138,11 +138,7 @@ class _Converter:
         )
 
     def source_bytes(self, graph: Graph) -> int:
-        return (
-            self.model.ByteSize()
-            if isinstance(self.model, onnx.ModelProto)
-            else _total_bytes(getattr(graph.model, "files", []))
-        )
+        return self.model.ByteSize() if isinstance(self.model, onnx.ModelProto) else _total_bytes(graph.model.files)
 
     def new_trace(self) -> Trace:
         return Trace(seconds=Counter() if self.profile else None)

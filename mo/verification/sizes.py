@@ -174,6 +174,9 @@ class SizeChooser:
         each = [math.prod(1.0 if math.isnan(n := value(dim)) else float(n) for dim in shape) for shape in self._shapes]
         return max(each, default=0), sum(n * times for n, times in zip(each, self._shapes.values(), strict=True))
 
+    def decides_outputs(self) -> bool:
+        return all(map(self._decided, self._outputs))
+
     def by_name(self, sizes: Sizes) -> dict[str, int]:
         value = Evaluator(sizes)
         return {name: int(value(size)) for name, size in self._named.items()}

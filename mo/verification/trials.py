@@ -76,7 +76,8 @@ class TrialSearch:
         ran = bool(self._trials)
         smallest = chooser.smallest(first if guessed and ran else None)
         if smallest not in self._tried:
-            yield smallest, Filling.LOUD
+            # Where the data decides an output's size, as in speech synthesis, loud data makes a long run.
+            yield smallest, Filling.LOUD if chooser.decides_outputs() else Filling.NORMAL
         if ran and (emptied := chooser.with_empty_input(first)):
             yield emptied, Filling.NORMAL
         spent = len(self._trials) * (self._weights + chooser.elements(first)[1])

@@ -1,0 +1,12 @@
+"""Seeded random ONNX models, made of what exporters write and of near misses to it."""
+
+from __future__ import annotations
+
+from graph_generator import arithmetic, control_flow, layers, movement, patterns, shapes  # noqa: F401  (their moves)
+from graph_generator.draft import Draft
+
+
+def generate(seed: int) -> Draft:
+    draft = Draft(seed)
+    draft.grow(draft.rng.randint(2, 9))
+    return draft
