@@ -11,6 +11,7 @@ import onnx
 from mo import encoding, optimizer, pipeline
 from mo.builder import copy_node
 from mo.conversion import Conversion, Verdict
+from mo.edits import names_tensors
 from mo.encoding import Shapes
 from mo.errors import UsageError
 from mo.extensions import load_extensions
@@ -72,7 +73,7 @@ def optimize(model: Graph | ModelLike, /, **options: Any) -> Graph | onnx.ModelP
         raise UsageError(f"optimize() neither writes nor verifies; {min(foreign)!r} is an option of convert_model()")
     chosen = Options(**options)
     load_extensions(chosen.extensions)
-    pipeline.optimize_graph(graph := _working_graph(model), chosen)
+    pipeline.optimize_graph(graph := _working_graph(model, literal=names_tensors(chosen)), chosen)
     return graph if isinstance(model, Graph) else encoding.to_proto(graph)
 
 
@@ -101,9 +102,9 @@ def infer_shapes(model: Graph | ModelLike, /) -> Graph | onnx.ModelProto:
     return graph
 
 
-def _working_graph(model: Graph | ModelLike) -> Graph:
+def _working_graph(model: Graph | ModelLike, *, literal: bool = False) -> Graph:
     load_extensions()
-    return _copy_of(model) if isinstance(model, Graph) else read_model(model)
+    return _copy_of(model) if isinstance(model, Graph) else read_model(model, literal=literal)
 
 
 def _lowered(graph: Graph) -> Graph:

@@ -149,10 +149,10 @@ def mutate_proto(original: bytes, rng: random.Random) -> bytes:
 def _mutate_tensor(tensor: onnx.TensorProto, rng: random.Random) -> None:
     array = onnx.numpy_helper.to_array(tensor).copy()
     how = rng.choice(("element", "element", "shape", "type"))
-    if how == "shape" or not array.size or array.dtype == object:
-        array = np.resize(array, rng.choice(_SHAPES))
-    elif how == "type":
+    if how == "type" or not array.size or array.dtype == object:
         array = np.ones(array.shape, rng.choice(_TYPES))
+    elif how == "shape":
+        array = np.resize(array, rng.choice(_SHAPES))
     else:
         number = np.array(rng.choice(_FLOATS if array.dtype.kind == "f" else _INTEGERS))
         with np.errstate(all="ignore"):

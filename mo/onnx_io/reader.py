@@ -18,6 +18,7 @@ from mo.errors import ModelError
 from mo.graph import Graph
 from mo.onnx_io.other_formats import HEAD_BYTES, identify
 from mo.onnx_io.wire import FramingError, skeleton
+from mo.schemas import signature
 from mo.tensor import FileTensor, Source, Tensor, settled
 
 OLDEST_OPSET = 7
@@ -80,7 +81,11 @@ def from_proto(proto: onnx.ModelProto, open_external: OpenExternal = no_files, *
     model = graph.model
     model.opsets = opsets_of(proto.opset_import)
     if model.opset < OLDEST_OPSET:
-        raise ModelError(f"the model has opset {model.opset}; the oldest that mo reads is {OLDEST_OPSET}")
+        if changed := next((node for node in proto.graph.node if not _reads_as_oldest(node, model.opset)), None):
+            raise ModelError(
+                f"the model has {changed.op_type} at opset {model.opset}; the oldest that mo reads is {OLDEST_OPSET}"
+            )
+        model.opsets[""] = OLDEST_OPSET
     if model.opset > (newest := onnx.defs.onnx_opset_version()):
         raise ModelError(f"the model has opset {model.opset}, but the installed onnx package ends at {newest}")
     model.header = _header(proto)
@@ -89,6 +94,12 @@ def from_proto(proto: onnx.ModelProto, open_external: OpenExternal = no_files, *
         model.functions[function.domain, function.name, function.overload] = function
     Decoder(model.opsets, open_external, literal=literal).fill(graph, proto.graph)
     return graph
+
+
+def _reads_as_oldest(node: onnx.NodeProto, opset: int) -> bool:
+    then, later = (signature("", node.op_type, version) for version in (opset, OLDEST_OPSET))
+    has_bodies = any(attribute.HasField("g") for attribute in node.attribute)
+    return then is not None and later is not None and then.since == later.since and not has_bodies
 
 
 def _header(proto: onnx.ModelProto) -> onnx.ModelProto:

@@ -104,6 +104,10 @@ def test_an_opset_out_of_range(opset, cause):
         mo.load(proto)
 
 
+def test_an_old_model_whose_operators_never_changed_reads_as_opset_7():
+    assert mo.optimize(parse("(bool[2] x) => (bool[2] y) { y = Not(x) }", opset=1)).opset_import[0].version == 7
+
+
 def nested(depth):
     def scope(graph, level):
         graph.name = "g"
