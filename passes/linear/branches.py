@@ -68,6 +68,11 @@ class Branches:
         turns = [permutation(part.users[0]) for part in self._end.parts].count(self._turn) if self._turn else 1
         return len(self._steps) * (len(self._start.parts) - 1) + turns - 1
 
+    @property
+    def results(self) -> list[Value]:
+        """Where each branch goes its own way."""
+        return [part.users[0].output if self._turn else part for part in self._end.parts]
+
     def merge(self, build: Rewrite, whole: Value) -> bool:
         """Run the stretch on `whole`, which joins the first bundle. If this fails, it has replaced nothing."""
         wholes = {self._start.parts[0]: whole}
@@ -79,10 +84,10 @@ class Branches:
         if self._turn:
             whole, axis = build.Transpose(whole, perm=self._turn), self._turn.index(axis + whole.rank) - whole.rank
         pieces = build.node("Split", [whole, self._end.lengths], {"axis": axis + whole.rank}, len(ends)).outputs
-        for end, piece in zip(ends, pieces, strict=True):
+        for end, result, piece in zip(ends, self.results, pieces, strict=True):
             if self._turn and permutation(end.users[0]) != self._turn:
                 piece = build.Transpose(piece, perm=_last_two_swapped(range(piece.rank)))
-            build.replace(end.users[0].output if self._turn else end, piece)
+            build.replace(result, piece)
         return True
 
     def _is_read_outside(self, bundle: Bundle) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,20 +54,6 @@ class Linear:
     @property
     def is_pointwise(self) -> bool:
         return set(self.weights.shape[2:]) <= {1}
-
-    def with_bias(self) -> tuple[Array | None, Value] | None:
-        """The bias as a vector, and the result with it. None unless the node computes plain W x + b."""
-        node, bias, result = self.node, self.node.input(2), self.node.output
-        if node.attrs.get("transA") or node.attrs.get("alpha", 1) != 1 or node.attrs.get("beta", 1) != 1:
-            return None
-        if node.kind == "MatMul" and (found := bias_add(result)):
-            bias, result = found[1], found[0].output
-        if bias is None:
-            return None, result
-        const, count = stored(bias), self.channels(self.gives)
-        if const is None or not (const.size == 1 or const.shape[-1] == const.size == count):
-            return None
-        return np.broadcast_to(const.array().ravel(), count), result
 
     def applied(self, build: Builder, x: Value, weights: Tensor, bias: Array | None) -> Value:
         """The same operator with other operands."""
@@ -121,3 +108,29 @@ def bias_add(product: Value) -> tuple[Node, Value] | None:
     if const is None or const.shape[-1:] not in ((), (const.size,)) or add.output.shape != product.shape:
         return None
     return add, bias
+
+
+class Layer(NamedTuple):
+    """W x + b, whether the bias is an operand or an Add of its own."""
+
+    linear: Linear
+    bias: Array | None
+    result: Value
+
+
+def layer_of(node: Node | None) -> Layer | None:
+    """None unless the node is a plain one: a matrix product without factors, or a Conv without groups."""
+    linear = linear_of(node)
+    if node is None or linear is None or node.kind == "ConvTranspose" or linear.groups > 1:
+        return None
+    if node.attrs.get("transA") or node.attrs.get("alpha", 1) != 1 or node.attrs.get("beta", 1) != 1:
+        return None
+    bias, result = node.input(2), node.output
+    if node.kind == "MatMul" and (found := bias_add(result)):
+        bias, result = found[1], found[0].output
+    if bias is None:
+        return Layer(linear, None, result)
+    const, count = stored(bias), linear.channels(linear.gives)
+    if const is None or not (const.size == 1 or const.shape[-1] == const.size == count):
+        return None
+    return Layer(linear, np.broadcast_to(const.array().ravel(), count), result)

@@ -10,7 +10,7 @@ from mo import dtypes
 from mo.node import Node
 from mo.op import Values
 from mo.passes.linear.affine import is_half
-from mo.passes.linear.operators import Linear, linear_of
+from mo.passes.linear.operators import Linear, layer_of
 from mo.rule import Rewrite, Stage, rule
 from mo.tensor import Array, ArrayTensor
 
@@ -29,17 +29,14 @@ def _by_output(linear: Linear) -> Array:
 @rule("Conv", "Gemm", "MatMul", stage=Stage.MERGE)
 def merge_consecutive_products(node: Node, build: Rewrite) -> Values:
     """B (A x + a) + b = (B A) x + (B a + b), where B A is no larger than A and B together"""
-    first = linear_of(node)
-    if first is None or is_half(node.output.dtype) or (inner := first.with_bias()) is None:
+    inner = layer_of(node)
+    outer = inner and layer_of(inner.result.only_user)
+    if inner is None or outer is None or outer.linear.rank != inner.linear.rank or is_half(node.output.dtype):
         return None
-    second = linear_of(inner[1].only_user)
-    if second is None or second.rank != first.rank or second.node.kind == "ConvTranspose":
-        return None
-    if (outer := second.with_bias()) is None or first.groups * second.groups != 1:
-        return None
+    first, second = inner.linear, outer.linear
     # The one that has a window keeps its attributes.
     kept = first if _mixes_channels_only(second) and node.kind == "Conv" else second
-    if kept is second and not (_mixes_channels_only(first) and (inner[0] is None or second.sees_only_input)):
+    if kept is second and not (_mixes_channels_only(first) and (inner.bias is None or second.sees_only_input)):
         return None
     size = second.channels(second.gives) * first.channels(first.takes) * math.prod(kept.weights.shape[2:])
     freed = sum(linear.weights.size for linear in (first, second) if len(linear.node.inputs[1].uses) == 1)
@@ -50,11 +47,11 @@ def merge_consecutive_products(node: Node, build: Rewrite) -> Values:
         product = np.tensordot(b.reshape(b.shape[:2]), a, 1)
     else:
         product = np.moveaxis(np.tensordot(b, a.reshape(a.shape[:2]), (1, 0)), -1, 1)
-    bias = outer[0]
-    if inner[0] is not None:
-        bias = second.response(inner[0]) + (0 if bias is None else bias)
+    bias = outer.bias
+    if inner.bias is not None:
+        bias = second.response(inner.bias) + (0 if bias is None else bias)
     largest = np.finfo(dtypes.to_numpy(node.output.dtype)).max
     if all((np.abs(array) <= largest).all() for array in (product, bias) if array is not None):
         weights = ArrayTensor(np.moveaxis(product, (0, 1), (kept.gives, kept.takes)), node.output.dtype)
-        build.replace(outer[1], kept.applied(build, node.inputs[0], weights, bias))
+        build.replace(outer.result, kept.applied(build, node.inputs[0], weights, bias))
     return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from itertools import groupby
+from itertools import groupby, islice
 
 import numpy as np
 
@@ -11,14 +11,15 @@ from mo.node import Node, Value
 from mo.op import Values
 from mo.passes.linear.affine import stored
 from mo.passes.linear.branches import Branches, Bundle, joined_operand
-from mo.passes.linear.operators import Linear, linear_of
+from mo.passes.linear.operators import Layer, layer_of
 from mo.rule import Rewrite, Stage, rule
-from mo.tensor import Array, concatenate
+from mo.tensor import concatenate
 
 _MOST_SIBLINGS = 64
 # The Split copies every result once, which must be cheap beside the products that make one result.
 _LEAST_DEPTH = 16
 _LEAST_IMAGE_DEPTH = 512  # around it, onnxruntime also leaves and re-enters its blocked layout of images
+_PLAIN_WINDOW = {"strides": 1, "dilations": 1, "pads": 0}
 
 
 def _siblings(node: Node) -> list[Node]:
@@ -28,50 +29,50 @@ def _siblings(node: Node) -> list[Node]:
     return [user for user, position in uses if position == 0 and user.graph is node.graph]
 
 
-def _next_kinds(value: Value) -> Hashable:
-    return frozenset(user.kind for user, _ in value.uses) if len(value.uses) <= _MOST_SIBLINGS else value
+def _next_kinds(value: Value) -> tuple[str, ...]:
+    return tuple(sorted({user.kind for user, _ in islice(value.uses, _MOST_SIBLINGS)}))
 
 
-def _likeness(linear: Linear, result: Value) -> Hashable:
-    """What siblings must have in common, apart from attributes."""
+def _likeness(layer: Layer) -> Hashable:
+    """What siblings must have in common."""
+    linear, attrs = layer.linear, layer.linear.node.attrs
     rest = tuple(size for axis, size in enumerate(linear.weights.shape, -linear.rank) if axis != linear.gives)
-    return linear.gives, linear.takes, rest, _next_kinds(result)
+    window = tuple(attrs[name] if set(attrs.get(name, ())) - {plain} else None for name, plain in _PLAIN_WINDOW.items())
+    return linear.gives, rest, window, attrs.get("auto_pad", "NOTSET"), _next_kinds(layer.result)
 
 
-def _window(node: Node) -> dict[str, object]:
-    """The attributes of a convolution that differ from their defaults."""
-    plain = {"strides": {1}, "dilations": {1}, "pads": {0}}
-    found = {name: node.attrs[name] for name, same in plain.items() if set(node.attrs.get(name, ())) - same}
-    return found | {"auto_pad": node.attrs.get("auto_pad", "NOTSET")}
+def _branches(group: list[Layer]) -> Branches:
+    return Branches(Bundle(tuple(layer.result for layer in group), group[0].linear.writes))
 
 
 @rule("MatMul", "Gemm", "Conv", stage=Stage.MERGE)
 def merge_siblings(node: Node, build: Rewrite) -> Values:
     """f(A x), f(B x) = split(f(concat(A, B) x)), where that leaves fewer nodes"""
-    members: dict[Node, tuple[Linear, Array | None, Value]] = {}
-    for sibling in _siblings(node):
-        linear = linear_of(sibling)
-        if linear and sibling.kind != "ConvTranspose" and linear.groups == 1 and (found := linear.with_bias()):
-            members[sibling] = (linear, *found)
-    if node not in members:
+    siblings = _siblings(node)
+    if len(siblings) < 2 or (first := layer_of(node)) is None:
         return None
-    likeness = _likeness(*members[node][::2])
-    group = [m for s, m in members.items() if _likeness(*m[::2]) == likeness and _window(s) == _window(node)]
-    linears, biases, results = zip(*group, strict=True)
-    first: Linear = linears[0]
-    depth = first.weights.size // first.channels(first.gives)
-    if len(group) < 2 or first.node is not node or depth < (_LEAST_IMAGE_DEPTH if first.rank == 4 else _LEAST_DEPTH):
+    linear, likeness = first.linear, _likeness(first)
+    group = [layer for layer in map(layer_of, siblings) if layer and _likeness(layer) == likeness]
+    depth = linear.weights.size // linear.channels(linear.gives)
+    if len(group) < 2 or group[0].linear.node is not node:
         return None
-    branches = Branches(Bundle(results, first.writes))
-    adds = sum(result is not linear.node.output for linear, _, result in group)
+    if depth < (_LEAST_IMAGE_DEPTH if linear.rank == 4 else _LEAST_DEPTH):
+        return None
+    # Those that go on alike after the Split become neighbours, so that `split_later` can keep them together.
+    sequels = map(_next_kinds, _branches(group).results)
+    group = [layer for _, layer in sorted(zip(sequels, group, strict=True), key=lambda pair: pair[0])]
+    branches = _branches(group)
+    adds = sum(layer.result is not layer.linear.node.output for layer in group)
     if len(group) - 2 + max(adds - 1, 0) + branches.saving <= 0:
         return None
-    shared = [linear.weights for linear in linears if len(linear.node.inputs[1].uses) > 1]
-    if build.afford(sum(weights.nbytes for weights in shared)):
-        filled = [np.zeros(linear.channels(linear.gives)) if bias is None else bias for linear, bias, _ in group]
-        bias = None if all(bias is None for bias in biases) else np.concatenate(filled)
-        weights = concatenate([linear.weights for linear in linears], first.gives)
-        branches.merge(build, first.applied(build, node.inputs[0], weights, bias))
+    linears = [layer.linear for layer in group]
+    if build.afford(sum(linear.weights.nbytes for linear in linears if len(linear.node.inputs[1].uses) > 1)):
+        biases = [
+            np.zeros(layer.linear.channels(linear.gives)) if layer.bias is None else layer.bias for layer in group
+        ]
+        bias = None if all(layer.bias is None for layer in group) else np.concatenate(biases)
+        weights = concatenate([linear.weights for linear in linears], linear.gives)
+        branches.merge(build, linear.applied(build, node.inputs[0], weights, bias))
     return None
 
 
