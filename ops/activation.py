@@ -216,4 +216,4 @@ class SwiGLU(Elementwise):
         return np.asarray(gate / (1 + np.exp(-node["alpha"] * gate)) * x)
 
     def lower(self, node: Node, build: Builder) -> Values:
-        return build.Mul(build.Swish(node.inputs[0], alpha=node["alpha"]), node.inputs[1])
+        return build.Mul(Swish().definition(node, build, node.inputs[0]), node.inputs[1])

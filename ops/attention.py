@@ -10,8 +10,8 @@ from mo import dtypes
 from mo.builder import Builder
 from mo.errors import ModelError
 from mo.info import Info, Shape
-from mo.node import Node, Value
-from mo.op import Infos, Values
+from mo.node import ABSENT, Node, Value
+from mo.op import Form, Infos, Values
 from mo.ops.activation import SINGLE_AND_HALF
 from mo.ops.fallback import EvaluatedByReference
 from mo.ops.normalization import converted
@@ -79,6 +79,13 @@ class Attention(EvaluatedByReference):
         types = [query.dtype, key.dtype, value.dtype, query.dtype]
         return [Info(dtype, map(resolve, shape)) for dtype, shape in zip(types, shapes, strict=True)]
 
+    def encode(self, node: Node, opset: int) -> Form | None:
+        if opset >= 24 or node.opset < 24 or (mask := node.input(3)) is None or _spans_keys(node, mask):
+            unbounded = {name for name, held in node.attrs.items() if name.endswith("window_size") and held == -1}
+            counts = {"q_num_heads", "kv_num_heads"} if len(node.inputs[0].info.shape or ()) == 4 else set()
+            return Form(self.name, node.inputs, {k: v for k, v in node.attrs.items() if k not in unbounded | counts})
+        return None
+
     def multiply_accumulates(self, node: Node) -> Dim:
         batch, heads, length, size = _head_shape(node.inputs[0], node["q_num_heads"])
         _, _, total, value_size = _head_shape(node.inputs[2], node["kv_num_heads"])
@@ -117,6 +124,13 @@ class Attention(EvaluatedByReference):
         if merged:
             y = _merge_heads(build, build.Transpose(y, perm=SWAP_HEADS))
         return [y, key, value, stages[node["qk_matmul_output_mode"]]]
+
+
+def _spans_keys(node: Node, mask: Value) -> bool:
+    """From opset 24 a mask may be shorter than the keys."""
+    shapes = [operand.info.shape for operand in (mask, node.inputs[1], *node.inputs[4:5]) if operand is not ABSENT]
+    known = [shape for shape in shapes if shape]
+    return len(known) == len(shapes) and surely_equal(known[0][-1], sum(shape[-2] for shape in known[1:]))
 
 
 def lowest_finite(dtype: int) -> float:

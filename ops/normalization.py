@@ -329,11 +329,15 @@ class MeanVarianceNormalization(Op):
         if not x.size or max(node["axes"], default=0) >= x.ndim:
             return None
         _, mean, variance = _standardized(x, self._axes(node), 0)
-        return (x - mean) / (np.sqrt(variance) + node["epsilon"]) if variance.all() else None
+        return (x - mean) / (np.sqrt(variance) + node["epsilon"]) if variance.all() or node.opset >= 29 else None
 
     def axes(self, node: Node) -> Axes | None:
         fits = node["axes"] and max(node["axes"]) < node.inputs[0].rank
         return Axes(names="axes", spelled={"axes": node["axes"]}) if fits else None
+
+    def encode(self, node: Node, opset: int) -> Form | None:
+        # Before opset 29, onnxruntime would drop the epsilon.
+        return None if opset < 29 <= node.opset else super().encode(node, opset)
 
     def lower(self, node: Node, build: Builder) -> Values:
         x, axes = node.inputs[0], self._axes(node)

@@ -22,12 +22,12 @@ from mo.passes.fusions.algebra import (
     polynomial,
     private_source,
     results,
+    same_shape,
     scaled,
     sources,
     summands,
 )
 from mo.rule import Rewrite, Stage, rule
-from mo.symbolic import surely_equal
 from mo.tensor import SMALL
 
 
@@ -139,7 +139,7 @@ def _multiples(value: Value) -> Iterator[tuple[Value, Value | None, float]]:
 def _leaky(build: Rewrite, x: Value, weights: Value | None, factor: float, like: Value) -> Value | None:
     if weights is None:
         return build.LeakyRelu(x, alpha=float(factor))
-    if x.rank != like.rank or not all(map(surely_equal, x.shape, like.shape)):
+    if not same_shape(x.shape, like.shape):
         return None  # PRelu broadcasts only its slope
     return build.PRelu(x, scaled(build, weights, factor))
 

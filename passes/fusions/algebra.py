@@ -8,9 +8,11 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from mo import dtypes
+from mo.info import Shape
 from mo.node import Node, Value
 from mo.rule import Rewrite
-from mo.schemas import signature
+from mo.schemas import lacks_kernel, signature
+from mo.symbolic import surely_equal
 
 _DEEPEST = 6
 _SCALING = ("Mul", "Div", "Neg")
@@ -31,7 +33,8 @@ class Line(NamedTuple):
 
 def can_make(build: Rewrite, kind: str) -> bool:
     """Spares a rule from matching what the rewriter would drop."""
-    return kind not in build.settings.avoid and signature("", kind, build.opset) is not None
+    known = signature("", kind, build.opset)
+    return known is not None and kind not in build.settings.avoid and not lacks_kernel(kind, build.opset)
 
 
 def close(found: float, wanted: float, dtype: int) -> bool:
@@ -167,3 +170,7 @@ def summands(node: Node) -> Iterator[tuple[Value, Value, int]]:
         yield from ((first, second, 1) for first, second in both_orders(node))
     elif node.kind == "Sub":
         yield node.inputs[0], node.inputs[1], -1
+
+
+def same_shape(left: Shape, right: Shape) -> bool:
+    return len(left) == len(right) and all(map(surely_equal, left, right))

@@ -8,12 +8,19 @@ from mo.node import Node, Value
 from mo.op import Values
 from mo.ops.attention import SWAP_HEADS
 from mo.ops.movement import permutation
-from mo.passes.fusions.algebra import private_source
+from mo.passes.fusions.algebra import private_source, same_shape
 from mo.passes.fusions.parts import item_of
 from mo.passes.shapes.formulas import reshape
 from mo.passes.shapes.reshapes import RESHAPES
 from mo.rule import Rewrite, Stage, rule
 from mo.symbolic import surely_equal, surely_nonzero
+
+_REACH = 12  # nodes searched for a dependency
+
+
+def is_plain_scale(scale: float) -> bool:
+    """onnxruntime takes only a positive scale, and the attribute is a float32."""
+    return 1e-30 < scale < 1e30
 
 
 def _is_plain(node: Node) -> bool:
@@ -26,13 +33,13 @@ def attention_absorbs_scale(node: Node, build: Rewrite) -> Values:
     """attention(q * c, k, v, scale) = attention(q, k, v, scale * c), and likewise for keys that are not cached."""
     for position in (0, 1) if len(node.inputs) <= 4 and len(node.outputs) == 1 else (0,):
         line = private_source(node.inputs[position])
-        if line.nodes and node["scale"] and 1e-30 < (scale := node["scale"] * line.slope) < 1e30:
+        if line.nodes and node["scale"] and is_plain_scale(scale := node["scale"] * line.slope):
             operands = [line.value if at == position else operand for at, operand in enumerate(node.inputs)]
             return build.like(node, operands, scale=scale).outputs
     return None
 
 
-def _unrepeated(build: Rewrite, x: Value) -> Value | None:
+def unrepeated(build: Rewrite, x: Value) -> Value | None:
     """The heads of which `x` repeats each in turn."""
     merge = x.made_by("Reshape")
     repeat = merge.inputs[0].made_by("Expand", "Tile") if merge else x.made_by("Expand", "Tile")
@@ -41,11 +48,8 @@ def _unrepeated(build: Rewrite, x: Value) -> Value | None:
     seed, (batch, _, length, size) = repeat.inputs[0], x.shape
     heads = seed.shape[1] if merge and seed.rank == 5 else 1
     wanted = (batch, heads, 1, length, size) if merge else (batch, 1, length, size)
-    if seed.rank != len(wanted) or repeat.output.rank != seed.rank or not all(map(surely_equal, seed.shape, wanted)):
-        return None
-    if not all(
-        surely_equal(repeat.output.shape[axis], wanted[axis]) for axis in range(seed.rank) if axis != seed.rank - 3
-    ):
+    repeated = repeat.output.shape
+    if not same_shape(seed.shape, wanted) or not same_shape((*repeated[:-3], 1, *repeated[-2:]), wanted):
         return None
     return reshape(build, seed, (batch, heads, length, size), x)
 
@@ -53,22 +57,41 @@ def _unrepeated(build: Rewrite, x: Value) -> Value | None:
 @rule("Attention", stage=Stage.FUSE)
 def attention_groups_queries(node: Node, build: Rewrite) -> Values:
     """attention(q, repeat(k), repeat(v)) = attention(q, k, v)"""
-    if (
-        _is_plain(node)
-        and (key := _unrepeated(build, node.inputs[1]))
-        and (value := _unrepeated(build, node.inputs[2]))
-    ):
-        if key.shape[1] == value.shape[1]:
-            return build.like(node, [node.inputs[0], key, value, *node.inputs[3:]], kv_num_heads=None).outputs
+    key, value = (unrepeated(build, x) for x in node.inputs[1:3]) if _is_plain(node) else (None, None)
+    if key and value and key.shape[1] == value.shape[1]:
+        return build.like(node, [node.inputs[0], key, value, *node.inputs[3:]], kv_num_heads=None).outputs
     return None
 
 
+def _followers(node: Node) -> list[Node]:
+    """The first few nodes that depend on this one."""
+    found = [node]
+    for member in found:
+        if len(found) < _REACH:
+            found += [user for user in member.output.users[:_REACH] if user.outputs and user not in found]
+    return found[1:]
+
+
+def _comes_after(user: Node, reader: Node) -> bool:
+    """Whether `reader` surely does not depend on `user`, because all that the user gives goes to its followers."""
+    followers, link = _followers(reader), user
+    for _ in range(_REACH):
+        if link in followers:
+            return True
+        if len(link.outputs) != 1 or link is reader or not (following := link.output.only_user):
+            break
+        link = following
+    return False
+
+
 def _appended(x: Value, reader: Node) -> list[Value] | None:
-    """The past and the new part of a cache that no other node reads."""
+    """The past and the new part of a cache that nothing needs before `reader` runs."""
     concat = x.made_by("Concat")
     if not concat or len(concat.inputs) != 2 or concat["axis"] % 4 != 2 or concat.graph is not reader.graph:
         return None
-    if reader.inputs.count(x) > 1 or any(user not in (reader, reader.graph.sink) for user in x.users):
+    if reader.inputs.count(x) > 1 or not all(
+        user in (reader, reader.graph.sink) or _comes_after(user, reader) for user in x.users
+    ):
         return None
     whole = (surely_equal(part.shape[axis], x.shape[axis]) for part in concat.inputs for axis in (0, 1, 3))
     return concat.inputs if all(whole) and surely_nonzero(concat.inputs[1].shape[2]) else None

@@ -1,4 +1,8 @@
-"""Layer, RMS, instance and group normalization."""
+"""Layer, RMS and instance normalization.
+
+No rule makes a GroupNormalization. onnxruntime has no kernel for it, and expands it into something slower and less
+exact than the InstanceNormalization between two Reshapes that exporters write.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +13,6 @@ import numpy as np
 
 from mo import dtypes
 from mo.node import Node, Value
-from mo.op import Values
 from mo.ops.activation import SINGLE_AND_HALF
 from mo.ops.normalization import TrailingNormalization
 from mo.ops.reduce import Reduce
@@ -24,7 +27,7 @@ from mo.passes.fusions.algebra import (
     summands,
 )
 from mo.rule import Rewrite, Stage, rule
-from mo.symbolic import product, surely_equal, surely_nonzero
+from mo.symbolic import product
 from mo.tensor import SMALL, Array
 
 Axes = tuple[int, ...]
@@ -304,28 +307,3 @@ def normalization_absorbs_casts(node: Node, build: Rewrite) -> None:
         if all(array is not None and (array.astype(np.float16) == array).all() for array in arrays):
             operands = [build.constant(array, x.dtype) for array in arrays if array is not None]
             build.replace(narrowing.output, build.like(node, [x, *operands]).output)
-
-
-@rule("InstanceNormalization", stage=Stage.FUSE)
-def fuse_group_normalization(node: Node, build: Rewrite) -> Values:
-    """reshape(instance_norm(reshape(x, [batch, groups, -1])), shape(x)) * s + b = group_norm(x, s, b)"""
-    grouped, after = node.inputs[0], node.output.only_user
-    before = grouped.made_only_for("Reshape")
-    if not (before and after and after.kind == "Reshape" and build.opset >= 21):
-        return None
-    x, groups = before.inputs[0], grouped.shape[1]
-    if x.rank < 3 or x.rank != after.output.rank or not all(map(surely_equal, x.shape, after.output.shape)):
-        return None
-    sizes = _sizes_along(x, (1,))
-    if not sizes or not isinstance(groups, int) or not groups or sizes[1] % groups:
-        return None
-    # onnxruntime's GroupNormalization fails on an empty tensor.
-    if not surely_equal(grouped.shape[0], x.shape[0]) or not all(map(surely_nonzero, x.shape)):
-        return None
-    scale, bias = (_weights(operand, (groups,)) for operand in node.inputs[1:])
-    if scale is not None and bias is not None:
-        own = (np.repeat(array, sizes[1] // groups).reshape(sizes) for array in (scale, bias))
-        affine = _absorb(Affine(after.output, *own), sizes)
-        operands = _constants(build, affine, sizes, (sizes[1],))
-        build.replace(affine.value, build.GroupNormalization(x, *operands, num_groups=groups, epsilon=node["epsilon"]))
-    return None

@@ -10,12 +10,12 @@ import numpy as np
 from mo.node import Node, Value
 from mo.op import Values
 from mo.ops.activation import SINGLE_AND_HALF
-from mo.passes.fusions.algebra import both_orders, can_make, number
+from mo.ops.slice import Slice
+from mo.passes.fusions.algebra import both_orders, can_make, number, same_shape
 from mo.passes.fusions.parts import Part, part_of
 from mo.passes.shapes.formulas import formula, reshape
 from mo.passes.shapes.reshapes import RESHAPES
 from mo.rule import Rewrite, Stage, rule
-from mo.symbolic import surely_equal
 
 _DEEPEST = 10
 _LARGEST_TABLE = 1 << 24
@@ -49,7 +49,7 @@ def _paired(first: Value, second: Value, interleaved: bool) -> Value | None:
     """The tensor whose pairs have these first and second elements."""
     part = part_of(first)
     size = part and part.whole.shape[-1]
-    if not part or not isinstance(size, int) or size % 2:
+    if not part or not isinstance(size, int) or size % 2 or not size:
         return None
     wanted = (range(0, size, 2), range(1, size, 2)) if interleaved else (range(size // 2), range(size // 2, size))
     found = [part, part_of(second)]
@@ -86,6 +86,7 @@ def _per_pair(build: Rewrite, table: Value, interleaved: bool, depth: int = _DEE
 
 
 def _slices_last(node: Node) -> bool:
+    assert isinstance(node.op, Slice)
     axes = node.op.sliced_axes(node)
     return axes is None or node.output.rank - 1 in axes
 
@@ -103,7 +104,7 @@ def _rotary(build: Rewrite, x: Value, cos: Value, sin: Value, interleaved: bool)
         own = (shape[0], shape[3 - heads], shape[3])
         if not (flat := reshape(build, table, own, x)):
             return None
-        if not all(map(surely_equal, own, wanted)):  # onnxruntime does not broadcast the tables
+        if not same_shape(own, wanted):  # onnxruntime does not broadcast the tables
             if not (target := formula(build, wanted, x)):
                 return None
             flat = build.Expand(flat, target)
@@ -120,10 +121,6 @@ def _factors(value: Value) -> Iterator[tuple[Value, Value]]:
         yield from both_orders(node)
 
 
-def _same_shape(left: Value, right: Value) -> bool:
-    return left.rank == right.rank and all(map(surely_equal, left.shape, right.shape))
-
-
 @rule("Add", stage=Stage.FUSE)
 def fuse_rotary_sum(node: Node, build: Rewrite) -> Values:
     """x * cos + concat(-x2, x1) * sin = rotary_embedding(x, cos, sin), where the tables repeat for x1 and x2."""
@@ -137,7 +134,7 @@ def fuse_rotary_sum(node: Node, build: Rewrite) -> Values:
                 joined
                 and x
                 and cos
-                and _same_shape(x, node.output)
+                and same_shape(x.shape, node.output.shape)
                 and cos.shape[-1:] == sin.shape[-1:] == x.shape[-1:]
             ):
                 half_cos, half_sin = (_per_pair(build, table, joined.interleaved) for table in (cos, sin))
@@ -156,7 +153,11 @@ def fuse_rotary_pairs(node: Node, build: Rewrite) -> Values:
     for first, cos in _factors(real.inputs[0]):
         for second, sin in _factors(real.inputs[1]):
             x = _paired(first, second, joined.interleaved)
-            if x and _same_shape(x, node.output) and products == {frozenset((first, sin)), frozenset((second, cos))}:
+            if (
+                x
+                and same_shape(x.shape, node.output.shape)
+                and products == {frozenset((first, sin)), frozenset((second, cos))}
+            ):
                 return _rotary(build, x, cos, sin, joined.interleaved)
     return None
 
