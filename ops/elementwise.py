@@ -119,6 +119,21 @@ class Mod(Division):
         quotient = np.frompyfunc(symbolic.trunc_div if node["fmod"] else operator.floordiv, 2, 1)(left, right)
         return np.asarray(left - right * np.asarray(quotient, object), object)
 
+    def _floors_floats(self, node: Node) -> bool:
+        return not node["fmod"] and node.inputs[0].dtype in dtypes.FLOATS
+
+    def encode(self, node: Node, opset: int) -> Form | None:
+        return None if opset < 28 and self._floors_floats(node) else super().encode(node, opset)
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        """A remainder whose sign is not the divisor's lacks one divisor."""
+        if not self._floors_floats(node):
+            return None
+        left, right = node.inputs
+        rest = build.Mod(left, right, fmod=1)
+        differs = build.Less(build.Mul(rest, build.Sign(right)), build.constant(0, left.dtype))
+        return build.Where(differs, build.Add(rest, right), rest)
+
 
 def _dim_power(base: Dim, exponent: Dim) -> Dim:
     if not isinstance(exponent, int) or not 0 <= exponent <= 4:

@@ -1,4 +1,4 @@
-"""Operators that read or write elements at computed indices."""
+"""Operators that read elements at computed indices, or find those."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from mo.errors import ModelError
 from mo.info import Info
 from mo.node import Node, UnknownRankError, Value
 from mo.op import Arrays, Form, Infos, Op, Values
-from mo.ops.common import as_int64, replaced, require_indices, require_rank, widened
+from mo.ops.common import as_int64, replaced, require_indices, require_rank
 from mo.ops.kernels import LONG_UNSIGNED, SHORT_INTEGERS, all_types_but
 from mo.symbolic import Dim, require_at_least
 from mo.tensor import Array
@@ -26,11 +26,11 @@ def _require_inside(indices: Value, size: Dim) -> None:
         require_at_least(size, max(farthest + 1, -farthest), f"for index {farthest}, the size of the axis")
 
 
-def _inside(indices: Array, sizes: Any) -> bool:
+def all_inside(indices: Array, sizes: Any) -> bool:
     return bool(((indices >= -np.asarray(sizes)) & (indices < sizes)).all())
 
 
-def _own_positions(indices: Array, axis: int) -> tuple[Array, ...]:
+def own_positions(indices: Array, axis: int) -> tuple[Array, ...]:
     """The numpy index that follows `indices` along `axis`, and each element's own position along the others."""
     grids: list[Array] = list(np.indices(indices.shape, sparse=True))
     grids[axis] = indices
@@ -49,7 +49,7 @@ class Gather(Op):
 
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
         data, indices = inputs
-        if not _inside(indices, data.shape[node["axis"]]):
+        if not all_inside(indices, data.shape[node["axis"]]):
             return None
         return np.asarray(np.take(data, indices, node["axis"]), data.dtype)
 
@@ -77,9 +77,9 @@ class GatherElements(Op):
 
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
         data, indices = inputs
-        if not _inside(indices, data.shape[node["axis"]]):
+        if not all_inside(indices, data.shape[node["axis"]]):
             return None
-        return np.asarray(data[_own_positions(indices, node["axis"])])
+        return np.asarray(data[own_positions(indices, node["axis"])])
 
     def axes(self, node: Node) -> Axes | None:
         return Axes((0, 1), names="axis")
@@ -118,63 +118,17 @@ class GatherND(Op):
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
         (data, indices), batch = inputs, node["batch_dims"]
         depth = indices.shape[-1]
-        if not depth or data.shape[:batch] != indices.shape[:batch] or not _inside(indices, data.shape[batch:][:depth]):
+        if (
+            not depth
+            or data.shape[:batch] != indices.shape[:batch]
+            or not all_inside(indices, data.shape[batch:][:depth])
+        ):
             return None
         leading = np.indices(indices.shape[:-1], sparse=True)[:batch]
         return np.asarray(data[(*leading, *np.moveaxis(indices, -1, 0), ...)])
 
     def encode(self, node: Node, opset: int) -> Form | None:
         return Form(self.name, node.inputs, node.attrs if any(node.attrs.values()) else {})
-
-
-class Scattering(Op, register=False):
-    defaults = {"axis": 0, "reduction": "none"}
-    moves = (0, 2)
-    _REDUCTIONS = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
-    _SINCE = {"none": 0, "add": 16, "mul": 16, "max": 18, "min": 18}
-
-    def positions(self, node: Node, data: Array, indices: Array) -> tuple[Array, ...] | None:
-        raise NotImplementedError
-
-    def infer(self, node: Node) -> Infos:
-        return Info(node.inputs[0].dtype, node.inputs[0].shape)
-
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        data, indices, updates = inputs
-        result, where = widened(data).copy(), self.positions(node, data, indices)
-        if where is None or result[where].shape != updates.shape:
-            return None
-        if node["reduction"] == "none":
-            result[where] = updates
-            return result if np.array_equal(result[where], updates) else None  # else the order of writes decides
-        if node["reduction"] not in self._REDUCTIONS or data.dtype == object:
-            return None
-        self._REDUCTIONS[node["reduction"]].at(result, where, widened(updates))
-        return result
-
-    def encode(self, node: Node, opset: int) -> Form | None:
-        if opset < self._SINCE.get(node["reduction"], node.opset):
-            return None
-        attrs = {name: held for name, held in node.attrs.items() if held != "none"}
-        return Form("Scatter" if opset < 11 and self.name == "ScatterElements" else self.name, node.inputs, attrs)
-
-
-class ScatterElements(Scattering):
-    aliases = ("Scatter",)
-
-    def positions(self, node: Node, data: Array, indices: Array) -> tuple[Array, ...] | None:
-        axis = checked_axis(node["axis"], data.ndim)
-        fits = indices.ndim == data.ndim and all(np.delete(np.subtract(data.shape, indices.shape), axis) >= 0)
-        return _own_positions(indices, axis) if fits and _inside(indices, data.shape[axis]) else None
-
-    def axes(self, node: Node) -> Axes | None:
-        return Axes((0, 1, 2), names="axis")
-
-
-class ScatterND(Scattering):
-    def positions(self, node: Node, data: Array, indices: Array) -> tuple[Array, ...] | None:
-        fits = indices.ndim and 0 < indices.shape[-1] <= data.ndim and _inside(indices, data.shape[: indices.shape[-1]])
-        return tuple(np.moveaxis(indices, -1, 0)) if fits else None
 
 
 class NonZero(Op):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mo.builder import Builder
 from mo.node import Node, Value
 from mo.ops.common import replaced
-from mo.ops.movement import Split
+from mo.ops.joining import Split
 from mo.ops.slice import TO_END, TO_FRONT, Slice, Span, position
 from mo.passes.shapes.formulas import formula
 from mo.symbolic import Dim, surely_at_least, surely_equal

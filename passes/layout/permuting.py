@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,7 +17,7 @@ from mo.node import ABSENT, Node, UnknownRankError, Value
 from mo.op import Op, find_op
 from mo.ops.formula import Formula
 from mo.ops.reshape import Reshaping
-from mo.passes.shapes.formulas import _extra_ones
+from mo.passes.shapes.formulas import extra_ones
 
 Perm: TypeAlias = tuple[int, ...]
 Layout: TypeAlias = tuple[int, ...]  # a tensor's axes in another order, perhaps with NEW among them
@@ -26,6 +26,7 @@ Port: TypeAlias = tuple[int, ...]  # which of a node's axes one of its tensors h
 NEW = -1  # an axis of size 1 that a broadcast operand gains
 
 
+@cache
 def identity(rank: int) -> Perm:
     return tuple(range(rank))
 
@@ -34,6 +35,13 @@ def inverse(perm: Sequence[int]) -> Perm:
     return tuple(sorted(range(len(perm)), key=perm.__getitem__))
 
 
+@cache
+def composed(perm: Perm, layout: Layout) -> Layout:
+    """A layout of `transpose(x, perm)` as a layout of x."""
+    return tuple(NEW if axis == NEW else perm[axis] for axis in layout)
+
+
+@cache
 def order_of(layout: Layout) -> Perm:
     return tuple(axis for axis in layout if axis != NEW)
 
@@ -54,7 +62,7 @@ class Permutable:
 
     def input_layout(self, position: int, perm: Perm) -> Layout:
         port = self.inputs[position]
-        if not self.axes.broadcasts:
+        if len(port) == self.rank or not self.axes.broadcasts:
             return _within(port, perm)
         first = min(map(perm.index, port))
         return tuple(port.index(axis) if axis in port else NEW for axis in perm[first:])
@@ -109,9 +117,9 @@ def _declaration(node: Node) -> tuple[Op, Axes | None]:
     axes = node.op.axes(node)
     if axes is None and isinstance(node.op, Reshaping):
         before, after = node.inputs[0].shape, node.output.shape
-        if added := _extra_ones(after, before):
+        if added := extra_ones(after, before):
             return find_op("Unsqueeze"), Axes(names=1, rank=Rank.INSERTED, spelled={1: added})
-        if dropped := _extra_ones(before, after):
+        if dropped := extra_ones(before, after):
             return find_op("Squeeze"), Axes(names=1, rank=Rank.DROPPED, spelled={1: dropped})
     return node.op, axes
 

@@ -16,7 +16,7 @@ from mo.graph import Graph
 from mo.node import Node, Value
 from mo.ops.formula import Formula
 from mo.ops.movement import permutation
-from mo.passes.layout.permuting import NEW, Layout, Perm, Permutable, identity, inverse, order_of, permutable
+from mo.passes.layout.permuting import NEW, Layout, Perm, Permutable, composed, identity, inverse, order_of, permutable
 from mo.rule import Rewrite
 from mo.tensor import SparseTensor, Tensor, transposed
 
@@ -24,8 +24,7 @@ _USUAL_SIZE = 32  # stands for a dynamic size when tensors are weighed
 _TRANSPOSABLE = dtypes.FLOATS | dtypes.INTEGERS | {dtypes.BOOL, dtypes.STRING}
 
 
-@dataclass(frozen=True, order=True, slots=True)
-class Cost:
+class Cost(NamedTuple):
     """The weightiest part first."""
 
     misplaced: int = 0  # Transposes that part an operator from its quantization, or that runtimes lack
@@ -34,12 +33,11 @@ class Cost:
     stored: int = 0  # bytes of constants
 
     def plus(self, other: Cost, times: int = 1) -> Cost:
-        return Cost(
-            self.misplaced + times * other.misplaced,
-            self.nodes + times * other.nodes,
-            self.elements + times * other.elements,
-            self.stored + times * other.stored,
-        )
+        a, b, c, d = other
+        return Cost(self[0] + times * a, self[1] + times * b, self[2] + times * c, self[3] + times * d)
+
+
+FREE = Cost()
 
 
 class View(NamedTuple):
@@ -49,7 +47,7 @@ class View(NamedTuple):
     perm: Perm
 
     def of_source(self, layout: Layout) -> Layout:
-        return tuple(NEW if axis == NEW else self.perm[axis] for axis in layout)
+        return composed(self.perm, layout)
 
 
 @dataclass(eq=False)
@@ -58,26 +56,26 @@ class Source:
 
     value: Value
     made: Perm
+    constant: Tensor | None  # which is stored in each layout instead
     transposing: Cost  # of one Transpose
+    cost: Cost  # of all that its readers want
     views: dict[Value, Perm] = field(default_factory=dict)  # itself, and the Transposes of it
     readers: list[tuple[Node, int]] = field(default_factory=list)
     wanted: Counter[Layout] = field(default_factory=Counter)
-
-    @property
-    def constant(self) -> Tensor | None:
-        tensor = self.value.const if self.value.graph is None else None
-        return None if isinstance(tensor, SparseTensor) else tensor
 
     def is_made_in(self, order: Perm) -> bool:
         """Axes of size 1 may stand in for each other."""
         shape = self.value.shape
         return all(a == b or shape[a] == shape[b] == 1 for a, b in zip(order, self.made, strict=True))
 
-    def cost(self) -> Cost:
+    def priced(self) -> Cost:
         if self.constant is not None:
             return Cost(stored=self.constant.nbytes * len(self.wanted))
-        transposes = sum(not self.is_made_in(order) for order in set(map(order_of, self.wanted)))
-        return Cost(nodes=sum(NEW in layout for layout in self.wanted)).plus(self.transposing, transposes)
+        others = [layout for layout in self.wanted if layout != self.made]
+        if not others:
+            return FREE
+        transposes = sum(not self.is_made_in(order) for order in set(map(order_of, others)))
+        return Cost(nodes=sum(NEW in layout for layout in others)).plus(self.transposing, transposes)
 
 
 class Plan:
@@ -85,7 +83,7 @@ class Plan:
         self.graph = graph
         self.build = build
         self.perms: dict[Permutable, Perm] = {}  # of the nodes that change
-        self.change = Cost()  # against the graph as it is
+        self.change = FREE  # against the graph as it is
         self._members: dict[Node, Permutable | None] = {}
         self._views: dict[Value, View] = {}
 
@@ -118,7 +116,8 @@ class Plan:
         return self._views[value]
 
     def _add_source(self, root: Value) -> None:
-        source = Source(root, identity(root.rank), Cost())
+        stored = root.const if root.graph is None and not isinstance(root.const, SparseTensor) else None
+        source = Source(root, identity(root.rank), stored, FREE, FREE)
         pending = [(root, source.made)]
         while pending:
             value, perm = pending.pop()
@@ -133,6 +132,7 @@ class Plan:
         misplaced = root.dtype not in _TRANSPOSABLE or any(map(_borders_quantization, source.views))
         elements = math.prod(dim if isinstance(dim, int) else _USUAL_SIZE for dim in root.shape)
         source.transposing = Cost(misplaced, 1, elements)
+        source.cost = source.priced()
 
     def perm(self, member: Permutable) -> Perm:
         return self.perms.get(member) or identity(member.rank)
@@ -142,28 +142,27 @@ class Plan:
         return view.source, view.of_source(member.input_layout(position, self.perm(member)))
 
     def permute(self, member: Permutable, perm: Perm) -> None:
-        node = member.node
-        made = {index: self.view(node.outputs[index]).source for index in member.outputs}
-        before = [self.wanted(member, position) for position in member.inputs]
-        sources = {*made.values(), *(source for source, _ in before)}
-        self._charge(member, sources, -1)
-        self.perms[member] = perm
-        if perm == identity(member.rank):
-            del self.perms[member]
-        for position, (source, old) in zip(member.inputs, before, strict=True):
-            source.wanted[self.wanted(member, position)[1]] += 1
-            source.wanted[old] -= 1
-            if not source.wanted[old]:
-                del source.wanted[old]
-        for index, source in made.items():
-            source.made = member.output_layout(index, perm)
-        self._charge(member, sources, 1)
-
-    def _charge(self, member: Permutable, sources: set[Source], times: int) -> None:
+        before, node = self.perm(member), member.node
+        sources = []
+        for position in member.inputs:
+            view = self.view(node.inputs[position])
+            wanted, old = view.source.wanted, view.of_source(member.input_layout(position, before))
+            wanted[view.of_source(member.input_layout(position, perm))] += 1
+            wanted[old] -= 1
+            if not wanted[old]:
+                wanted.pop(old)
+            sources.append(view.source)
+        for index in member.outputs:
+            sources.append(self.view(node.outputs[index]).source)
+            sources[-1].made = member.output_layout(index, perm)
         for source in sources:
-            self.change = self.change.plus(source.cost(), times)
-        if member in self.perms and member.gathers:
-            self.change = self.change.plus(Cost(nodes=member.gathers), times)
+            if (cost := source.priced()) != source.cost:
+                self.change, source.cost = self.change.plus(cost).plus(source.cost, -1), cost
+        was_changing = self.perms.pop(member, None) is not None
+        if perm != identity(member.rank):
+            self.perms[member] = perm
+        if member.gathers:
+            self.change = self.change.plus(Cost(nodes=member.gathers), (member in self.perms) - was_changing)
 
     def carry_out(self) -> None:
         """Build the nodes that change, and hand their results to the nodes that stay."""

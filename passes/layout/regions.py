@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mo.graph import Graph
-from mo.node import Node
+from mo.node import Node, Value
 from mo.op import Values
 from mo.ops.formula import Formula
 from mo.ops.movement import permutation
@@ -54,6 +54,24 @@ def sizes_before_transpose(node: Node, build: Rewrite) -> Values:
     return None
 
 
+class _DeadEnd(NamedTuple):
+    """What a vain search has looked at. Every sweep starts the search anew, and most of a graph is as it was."""
+
+    nodes: list[Node]
+    uses: dict[Value, int]
+
+    @staticmethod
+    def around(plan: Plan, seed: Source, members: list[Permutable]) -> _DeadEnd:
+        made = [seed, *(plan.view(member.node.outputs[at]).source for member in members for at in member.outputs)]
+        read = [member.node.inputs[at] for member in members for at in member.inputs]
+        values = [*read, *(value for source in made for value in source.views)]
+        readers = [node for source in made for node, _ in source.readers]
+        return _DeadEnd(readers, {value: len(value.uses) for value in values})
+
+    def still_holds(self) -> bool:
+        return all(node.alive for node in self.nodes) and all(len(value.uses) == n for value, n in self.uses.items())
+
+
 class _Search:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -61,13 +79,19 @@ class _Search:
 
     def run(self) -> None:
         plan = self.plan
-        sources = dict.fromkeys(plan.view(node.output).source for node in plan.graph if plan.looks_through(node))
+        dead_ends: dict[Value, _DeadEnd] = plan.graph.graph.setdefault(__name__, {})
+        transposed = dict.fromkeys(node.inputs[0] for node in plan.graph if plan.looks_through(node))
         # Higher ranks first, because they say more about the nodes that change the rank.
-        for source in sorted(sources, key=lambda source: -source.value.rank):
+        for value in sorted(transposed, key=lambda value: -value.rank):
+            if value in dead_ends and dead_ends[value].still_holds():
+                continue
+            source, start = plan.view(value).source, plan.change
+            seen: list[Permutable] = []
             for order in list(dict.fromkeys(map(order_of, source.wanted)))[:_MOST_TRIES]:
-                if order != source.made:
-                    self._attempt(self._readers_follow(source, only=order))
-                    self._attempt(self._producer_follows(source, order))
+                seen += self._attempt(self._readers_follow(source, only=order))
+                seen += self._attempt(self._producer_follows(source, order))
+            if plan.change == start:
+                dead_ends[value] = _DeadEnd.around(plan, source, seen)
 
     def _readers_follow(self, source: Source, only: Perm | None = None) -> Iterator[Move]:
         """The moves after which the readers take the source as it is made."""
@@ -83,11 +107,13 @@ class _Search:
         if member and order != source.made and (port := member.outputs.get(source.value.index)):
             yield _move(member, port, order)
 
-    def _attempt(self, seeds: Iterable[Move]) -> None:
+    def _attempt(self, seeds: Iterable[Move]) -> list[Permutable]:
+        """Keep the best of these moves and their consequences, if any pay. Returns the nodes that it tried."""
         plan, start = self.plan, self.plan.change
         region = self._flood(seeds)
+        reached = list(region)
         # Each node in turn, from the rim inwards, leaves the region if that costs nothing.
-        for member in reversed(list(region)):
+        for member in reversed(reached):
             perm, before = plan.perm(member), plan.change
             plan.permute(member, region[member])
             if plan.change <= before:
@@ -103,6 +129,7 @@ class _Search:
             plan.permute(member, region[member])
         for member, perm in moves[:kept]:
             plan.permute(member, perm)
+        return reached
 
     def _flood(self, seeds: Iterable[Move]) -> dict[Permutable, Perm]:
         """Make these moves and those that follow from them. Returns the earlier permutations, nearest first."""
