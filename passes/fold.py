@@ -67,7 +67,10 @@ def fold_constant(node: Node, build: Rewrite) -> Values:
     group = list(dict.fromkeys([node, *siblings]))
     if not all(user is not user.graph.sink and _is_constant(user) for user in group):
         group = [node]
-    if not build.afford(growth := _growth(group)):
+    growth = _growth(group)
+    # A second copy of a weight saves one cheap node, so it may not take most of the budget.
+    is_copy = any(user not in group for value in stored for user, _ in value.uses)
+    if (is_copy and 2 * growth > build.settings.fold_limit) or not build.afford(growth):
         build.settings.left_unfolded[repr(node)] = f"it would add {growth:,} bytes, which is over the budget"
         return None
     try:
