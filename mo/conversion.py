@@ -39,7 +39,7 @@ class Summary:
     @staticmethod
     def of(graph: Graph, size: int) -> Summary:
         return Summary(
-            Counter(node.kind for scope in graph.scopes() for node in scope),
+            Counter(node.kind for scope in graph.scopes() for node in scope if node.kind != "Constant"),
             size,
             graph.model.opset,
             *_interface(graph),

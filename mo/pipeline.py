@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import onnx
 
 from mo.conversion import Conversion, Status, Summary, Verdict
-from mo.edits import Edits, apply_edits, compress_weights
+from mo.edits import Edits, apply_edits, compress_weights, names_tensors
 from mo.errors import ModelError, UsageError, VerificationError
 from mo.graph import Graph
 from mo.inference import infer_graph
@@ -103,7 +103,7 @@ class _Converter:
                 scratch = Path(resources.enter_context(TemporaryDirectory(prefix="mo-")))
                 runtime = resources.enter_context(verification.Runtime(options.custom_ops_library))
             with self.stage("read"):
-                graph = read_model(self.model)
+                graph = self.read()
                 before = Summary.declared(graph, self.source_bytes(graph))
             with self.stage("infer"):
                 edits = _edit_and_infer(graph, options)
@@ -137,6 +137,9 @@ class _Converter:
             dict(result.trace.seconds or {}),
         )
 
+    def read(self) -> Graph:
+        return read_model(self.model, literal=names_tensors(self.options))
+
     def source_bytes(self, graph: Graph) -> int:
         return self.model.ByteSize() if isinstance(self.model, onnx.ModelProto) else _total_bytes(graph.model.files)
 
@@ -164,7 +167,7 @@ class _Converter:
         from mo.verification import faulty_step
 
         def again(options: Options, most_steps: int | None = None) -> tuple[Rewritten, Verdict]:
-            result = optimize_graph(read_model(self.model), options, self.new_trace(), most_steps)
+            result = optimize_graph(self.read(), options, self.new_trace(), most_steps)
             self.write(result.graph, draft)
             return result, verifier.judge(draft)
 

@@ -80,13 +80,17 @@ def _with_nodes(graph: onnx.GraphProto, nodes: list[onnx.NodeProto]) -> onnx.Gra
 
 
 def _jitter(x: str, y: str, dtype: int, amplitude: float, seed: int) -> list[onnx.NodeProto]:
-    """y = x * (1 + noise), except for whole numbers, which are masks and counts. Opset 7 has all that this takes."""
+    """y = x * (1 + noise), unless x is all whole numbers, as a mask or a count is. Opset 7 has all this takes."""
     one = onnx.numpy_helper.from_array(np.ones((), dtypes.to_numpy(dtype)))
     steps = [
         ("Cast", [x], "float", {"to": dtypes.FLOAT}),
         ("Floor", ["float"], "floor", {}),
         ("Less", ["floor", "float"], "inexact", {}),
-        ("Cast", ["inexact"], "gate", {"to": dtypes.FLOAT}),
+        ("Cast", ["inexact"], "flags", {"to": dtypes.FLOAT}),
+        ("ReduceSum", ["flags"], "count", {"keepdims": 0}),
+        ("Neg", ["count"], "negated", {}),
+        ("Less", ["negated", "count"], "any", {}),
+        ("Cast", ["any"], "gate", {"to": dtypes.FLOAT}),
         ("RandomUniformLike", ["float"], "drawn", {"low": -amplitude, "high": amplitude, "seed": float(seed)}),
         ("Mul", ["drawn", "gate"], "gated", {}),
         ("Cast", ["gated"], "noise", {"to": dtype}),
@@ -105,6 +109,6 @@ def jittered_feed(feed: Arrays, rng: np.random.Generator) -> Arrays:
     noisy = dict(feed)
     for name, array in feed.items():
         if isinstance(array, np.ndarray) and array.dtype.kind == "f":
-            noise = rng.uniform(-1, 1, array.shape) * _JITTER[dtypes.of(array.dtype)] * (np.floor(array) < array)
+            noise = rng.uniform(-1, 1, array.shape) * _JITTER[dtypes.of(array.dtype)] * np.any(np.floor(array) < array)
             noisy[name] = np.asarray(array * (1 + noise), array.dtype)
     return noisy

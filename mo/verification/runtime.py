@@ -43,6 +43,12 @@ class Runtime:
         self._lock = threading.Lock()  # `close` may come from another thread
         self._closed = False
         self._process = self._start()
+        try:
+            if self._library is not None:
+                self._call("check_library", self._library)
+        except RunError as error:
+            self.close()
+            raise UsageError(f"cannot load the custom operator library: {error}") from error
 
     def __enter__(self) -> Runtime:
         return self
@@ -51,7 +57,7 @@ class Runtime:
         self.close()
 
     def load(self, model: Runnable) -> None:
-        if model is not self._loaded:
+        if model is not self._loaded or self._process.poll() is not None:
             self._loaded = None
             self._call("load", model.proto.SerializeToString(), str(model.folder), self._library)
             self._loaded = model

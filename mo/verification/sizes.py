@@ -111,7 +111,7 @@ class SizeChooser:
         self._shapes: Counter[Shape] = Counter(value.info.shape or () for node in graph for value in node.outputs)
         self._shapes.update(shapes)
         self._conditions = [c for c in dict.fromkeys(self._gather(graph)) if all(map(self._decided, c.dims))]
-        self._scopes = {c: {s for dim in c.dims for s in _free_symbols(dim)} for c in self._conditions}
+        self._scopes = {c: frozenset().union(*map(_free_symbols, c.dims)) for c in self._conditions}
 
     def _decided(self, dim: Dim) -> bool:
         return _free_symbols(dim).issubset(self.symbols)
@@ -188,22 +188,32 @@ class SizeChooser:
         return [c for c in self._conditions if c.weight >= least and not c.holds(*map(value, c.dims))]
 
     def _solve(self, wishes: Sizes, least: _Weight, fixed: Symbol | None = None) -> Sizes:
-        """Move one symbol at a time to its best size, heeding conditions that weigh at least `least`."""
+        """Sizes near the wishes that meet, as far as can be, the conditions that weigh at least `least`."""
         value = Evaluator(wishes)
         wishes = {symbol: int(value(self._sums.get(symbol.expr, symbol.expr))) for symbol in wishes}
+        free = [symbol for symbol in reversed(self.symbols) if symbol is not fixed]
+        singles = [frozenset([symbol]) for symbol in free]
+        # Sizes that an equation ties may have to move together, or a product would go to one factor alone.
+        broken = self._broken(wishes, _Weight.PROVED)
+        tied = list(
+            dict.fromkeys(self._scopes[c].intersection(free) for c in broken if c.holds is not _is_non_negative)
+        )
+        orders = [singles, [*tied, *singles]] if any(len(group) > 1 for group in tied) else [singles]
+        found = [self._descend(order, wishes, least) for order in orders]
+        return min(found, key=lambda sizes: (sum(c.weight for c in self._broken(sizes, least)), sum(sizes.values())))
+
+    def _descend(self, groups: list[frozenset[Symbol]], wishes: Sizes, least: _Weight) -> Sizes:
         sizes = dict(wishes)
         for _ in range(_ROUNDS):
             before = dict(sizes)
-            # Sizes that an equation ties move together first, or a product would go to one factor alone.
-            tied = [self._scopes[c] for c in self._broken(sizes, _Weight.PROVED) if c.holds is not _is_non_negative]
-            for group in [*tied, *({symbol} for symbol in reversed(self.symbols))]:
-                if moving := {symbol for symbol in group if symbol is not fixed}:
-                    self._move(moving, sizes, wishes, least)
+            for moving in filter(None, groups):
+                self._move(moving, sizes, wishes, least)
             if sizes == before:
                 break
         return sizes
 
-    def _move(self, moving: set[Symbol], sizes: Sizes, wishes: Sizes, least: _Weight) -> None:
+    def _move(self, moving: frozenset[Symbol], sizes: Sizes, wishes: Sizes, least: _Weight) -> None:
+        """Give the symbols their best common size, with all others as they are."""
         # The last place stands for staying put.
         trial = {symbol: np.append(_CANDIDATES, sizes[symbol]) for symbol in moving}
         value = Evaluator({**sizes, **trial})

@@ -23,6 +23,9 @@ class Server:
         self.onnxruntime = onnxruntime
         self.session: Any = None
 
+    def check_library(self, library: str) -> None:
+        self.onnxruntime.SessionOptions().register_custom_ops_library(library)
+
     def load(self, model: bytes, folder: str, library: str | None) -> None:
         self.unload()
         options = self.onnxruntime.SessionOptions()

@@ -1,0 +1,107 @@
+"""Generated inputs suit the model, and supplied ones are checked."""
+
+import numpy as np
+import pytest
+
+import mo
+from mo.conversion import Status
+from mo.testing import parse, run
+from mo.verification.feeds import FeedMaker, Filling
+from mo.verification.sizes import SizeChooser
+
+
+def first_feed(text, **weights):
+    """It must run at the first attempt."""
+    graph = mo.load(model := parse(text, **weights))
+    feed = FeedMaker(graph).make(SizeChooser(graph).distinct(), Filling.NORMAL, 0)
+    return feed, run(model, feed)
+
+
+def test_sizes_meet_a_divisibility():
+    feed, _ = first_feed("(float[N,L] x) => (y) { y = Reshape(x, s) }", s=np.int64([0, -1, 48]))
+    assert feed["x"].shape == (2, 96)
+
+
+def test_sizes_meet_a_sum():
+    feed, _ = first_feed("(float[a] x, float[b] p, float[c] m) => (y) { t = Concat<axis=0>(p, x) y = Add(t, m) }")
+    assert len(feed["m"]) == len(feed["x"]) + len(feed["p"])
+    assert 1 < len(feed["x"]) != len(feed["p"]) > 1
+
+
+def test_a_name_that_spells_a_sum_is_one():
+    feed, _ = first_feed("(float[past_plus_new] m, float[new] x, float[past] p) => (y) { y = Concat<axis=0>(p, x, m) }")
+    assert len(feed["m"]) == len(feed["x"]) + len(feed["p"])
+
+
+def test_sizes_meet_a_product():
+    feed, _ = first_feed("(float[N,H,W] x) => (y) { t = Flatten(x) y = MatMul(t, w) }", w=np.ones((196, 2), "f"))
+    assert np.prod(feed["x"].shape[1:]) == 196
+
+
+def test_an_image_leaves_room_after_its_last_stride():
+    _, [y] = first_feed("(float[N,1,H,W] x) => (y) { y = MaxPool<kernel_shape=[1,1], strides=[32,32]>(x) }")
+    assert y.shape == (2, 1, 2, 2)
+
+
+def test_indices_cover_the_smallest_table_that_they_reach():
+    feed, _ = first_feed(
+        "(int32[8,64] i) => (y, z) { t = Transpose(i) c = Cast<to=7>(t) y = Gather(a, c) z = Gather<axis=1>(a, i) }",
+        a=np.ones((20, 50), "f"),
+    )
+    assert set(feed["i"].flat) == set(range(20))
+
+
+def test_usual_sizes_are_tried_where_inference_cannot_tell():
+    branch = "g () => (float[?,?] r) { r = Reshape(x, s) }"
+    text = f"(float[N,L] x, bool c) => (y) {{ y = If(c) <then_branch = {branch}, else_branch = {branch}> }}"
+    model = parse(text, s=np.int64([0, 256]))
+    result = mo.verify(model, model)
+    assert (result.status, result.sizes[0]["L"]) == (Status.PASSED, 256)
+
+
+def test_strings_sequences_and_optionals_are_generated():
+    model = parse("""(string[N] s, seq(float[2]) q, optional(float[2]) o) => (string[N] t, float[?] y, float[2] z) {
+        t = Identity(s) y = ConcatFromSequence<axis=0>(q) z = OptionalGetElement(o) }""")
+    assert mo.verify(model, model).status is Status.PASSED
+
+
+PICKY = parse("(float[6] x, int64[2] s) => (float[?,?] y) { t = Sub(s, k) y = Reshape(x, t) }", k=np.int64(100))
+FEED = {"x": np.arange(6, dtype="f"), "s": np.int64([102, 103])}
+
+
+def test_supplied_inputs_verify_what_generated_ones_cannot(tmp_path):
+    result = mo.verify(PICKY, PICKY)
+    assert (result.status, "--verify-with" in result.detail) == (Status.UNVERIFIED, True)
+    np.savez(tmp_path / "feed.npz", **FEED)
+    assert mo.verify(PICKY, PICKY, verify_with=tmp_path / "feed.npz").status is Status.PASSED
+
+
+def test_expected_outputs_replace_the_source(tmp_path):
+    np.savez(tmp_path / "out.npz", FEED["x"].reshape(2, 3))
+    done = mo.convert_model(PICKY, tmp_path / "o.onnx", verify_with=FEED, expect=tmp_path / "out.npz")
+    assert (done.verdict.status, "expected outputs" in done.verdict.detail) == (Status.PASSED, True)
+    with pytest.raises(mo.VerificationError, match="without any optional rewrite"):
+        mo.convert_model(PICKY, tmp_path / "o.onnx", verify_with=FEED, expect={"y": -FEED["x"].reshape(2, 3)})
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"verify_with": {"x": FEED["x"]}}, "lacks the input 's'"),
+        ({"verify_with": {**FEED, "z": 1}}, "holds 'z'"),
+        ({"verify_with": {**FEED, "x": np.zeros(5)}}, r"float64\[5\] for 'x'"),
+        ({"verify_with": {**FEED, "s": np.zeros(2)}}, r"float64\[2\] for 's'"),
+        ({"verify_with": "missing.npz"}, "cannot read missing.npz"),
+        ({"verify_with": __file__}, "not an .npz"),
+        ({"expect": {"y": FEED["x"]}}, "needs a --verify-with"),
+        ({"verify_with": FEED, "expect": {"z": FEED["x"]}}, "outputs are"),
+        ({"custom_ops_library": "missing.so"}, "does not exist"),
+        ({"custom_ops_library": __file__}, "cannot load"),
+        ({"rtol": -1.0}, "rtol"),
+        ({"verify": False, "strict": True}, "conflicts"),
+    ],
+)
+def test_bad_options_are_named(tmp_path, options, cause):
+    with pytest.raises(mo.UsageError, match=cause):
+        mo.convert_model(PICKY, tmp_path / "o.onnx", **options)
+    assert not list(tmp_path.iterdir())

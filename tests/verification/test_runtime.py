@@ -1,0 +1,41 @@
+"""Nothing that happens in onnxruntime takes the caller down."""
+
+import sys
+
+import numpy as np
+import pytest
+
+from mo.testing import parse
+from mo.verification.runnable import Runnable
+from mo.verification.runtime import AbortedError, RunError, Runtime
+
+LOOP = Runnable.of(
+    parse("""(int64 n, float[1] x) => (float[1] y) { y = Loop(n, , x) <body = g (int64 i, bool c, float[1] a)
+        => (bool d, float[1] b) { d = Identity(c) b = Neg(a) }> }""")
+)
+
+
+def turns(count):
+    return {"n": np.array(count), "x": np.float32([1])}
+
+
+def test_an_endless_run_is_stopped_and_the_next_one_works():
+    with Runtime() as runtime:
+        with pytest.raises(AbortedError, match="did not finish"):
+            runtime.run(LOOP, turns(1 << 60), seconds=0.1)
+        assert runtime.run(LOOP, turns(3))["y"] == -1
+
+
+def test_a_process_that_died_between_runs_is_replaced():
+    with Runtime() as runtime:
+        runtime.load(LOOP)
+        runtime._process.kill()
+        runtime._process.wait()
+        assert runtime.run(LOOP, turns(2))["y"] == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits the memory")
+def test_a_runaway_allocation_is_an_error():
+    model = Runnable.of(parse("(int64[1] n) => (float[?] y) { y = ConstantOfShape(n) }"))
+    with Runtime() as runtime, pytest.raises(RunError):
+        runtime.run(model, {"n": np.int64([1 << 42])})
