@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import reduce
 
 from mo.info import Shape
@@ -11,7 +12,7 @@ from mo.passes.fusions.algebra import can_make, private_source, same_shape
 from mo.passes.fusions.extents import extent
 from mo.passes.fusions.heads import is_plain_scale
 from mo.passes.fusions.masks import HUGE, attention_mask, without_causal
-from mo.passes.fusions.nan_guards import guarded, values_share_nans
+from mo.passes.fusions.nan_guards import guarded, values_are_never_infinite, values_share_nans
 from mo.passes.fusions.scores import Pattern, attention_around, regroups
 from mo.passes.shapes.formulas import reshape
 from mo.rule import Rewrite, Stage, rule
@@ -47,8 +48,13 @@ def _operands(build: Rewrite, leading: Shape, *given: Value) -> list[Value] | No
     return operands if len(operands) == len(given) else None
 
 
+def _is_like_adding(pattern: Pattern, fill: float) -> bool:
+    """Whether to put `fill` in place of a score is to add it, even though that hides a score that is not finite."""
+    return fill < -HUGE and values_share_nans(pattern) and (fill == -math.inf or values_are_never_infinite(pattern))
+
+
 def _terms(build: Rewrite, pattern: Pattern, leading: Shape, *near: Value) -> list[Value] | None:
-    """What the masks add to the scores. To choose a huge constant in place of a score is to add it."""
+    """What the masks add to the scores."""
     terms: list[Value] = []
     for masking in pattern.scores.maskings:
         node, adds = masking.node, masking.node.kind == "Add"
@@ -59,7 +65,7 @@ def _terms(build: Rewrite, pattern: Pattern, leading: Shape, *near: Value) -> li
         if term is None:
             return None
         if not adds:
-            if not (masking.operand.scalar or 0) < -HUGE or not values_share_nans(pattern):
+            if not _is_like_adding(pattern, masking.operand.scalar or 0):
                 return None
             kept = reduce(build.Add, terms) if terms else build.constant(0, node.output.dtype)
             branches = (kept, build.constant(masking.operand.scalar, node.output.dtype))

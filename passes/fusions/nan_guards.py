@@ -7,7 +7,7 @@ import numpy as np
 from mo import dtypes
 from mo.node import Node, Value
 from mo.ops.attention import SWAP_HEADS, lowest_finite
-from mo.passes.fusions.algebra import sources
+from mo.passes.fusions.algebra import both_orders, sources
 from mo.passes.fusions.extents import extent
 from mo.passes.fusions.heads import unrepeated
 from mo.passes.fusions.scores import Pattern, attention_around
@@ -48,6 +48,14 @@ def values_share_nans(pattern: Pattern) -> bool:
     if x is None or leading is None or _projected_from(pattern.values) is not x:
         return False
     return surely_equal(product(x.shape[:-1]), leading[0] * pattern.values.shape[-2])
+
+
+def values_are_never_infinite(pattern: Pattern) -> bool:
+    """A normalization gives NaN instead, and a finite factor keeps that so."""
+    x = _projected_from(pattern.values)
+    if x and (masked := x.made_by("Mul")):
+        x = next((data for data, mask in both_orders(masked) if (found := extent(mask)) and not found.infinite), None)
+    return x is not None and x.made_by("LayerNormalization", "RMSNormalization") is not None
 
 
 @rule("Softmax", stage=Stage.FUSE)
