@@ -152,7 +152,7 @@ class MatMulNBits(Contrib):
 
 
 class FusedMatMul(Contrib):
-    needs = (0, 1)
+    needs: tuple[int, ...] = (0, 1)
 
     def _factor(self, node: Node, side: str) -> Value:
         shape = node.inputs["AB".index(side)].shape

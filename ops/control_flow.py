@@ -13,7 +13,7 @@ from mo.axes import checked_axis
 from mo.errors import ModelError
 from mo.graph import Graph
 from mo.inference import infer_body
-from mo.info import Info, SequenceInfo
+from mo.info import Info, OptionalInfo, SequenceInfo
 from mo.node import Node, Value
 from mo.op import Form, Infos, Op
 from mo.ops.repetition import ConstantRun, FixedPoint, Trips
@@ -23,7 +23,16 @@ from mo.tensor import ArrayTensor, DeclinedError
 from mo.type_protos import declared_dims
 
 
-class If(Op):
+class _Passing(Op, register=False):
+    """Passes values out of a body: tensors, from opset 13 on also sequences, and from 16 on optionals."""
+
+    def encode(self, node: Node, opset: int) -> Form | None:
+        since = {SequenceInfo: 13, OptionalInfo: 16}
+        needed = max(since.get(type(value.info), 0) for value in (*node.inputs, *node.outputs))
+        return None if opset < min(needed, node.opset) else super().encode(node, opset)
+
+
+class If(_Passing):
     def taken(self, node: Node) -> Graph | None:
         """The branch that always runs, if the condition is known."""
         condition = node.inputs[0].scalar
@@ -45,7 +54,7 @@ def _stacked(items: Sequence[Info], axis: int = 0) -> Info:
     return Info.constant(ArrayTensor(np.stack(arrays, checked_axis(axis, arrays[0].ndim + 1))))
 
 
-class Loop(Op):
+class Loop(_Passing):
     def infer(self, node: Node) -> Infos:
         body = node["body"]
         if len(body.inputs) != max(len(node.inputs), 2) or len(body.outputs) < len(body.inputs) - 1:

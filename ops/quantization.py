@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from mo import dtypes
 from mo.axes import Axes, checked_axis
+from mo.builder import Builder
 from mo.info import Info
-from mo.node import ABSENT, Node
-from mo.op import Arrays, Form, Infos
+from mo.node import ABSENT, Node, Value
+from mo.op import Arrays, Form, Infos, Values
 from mo.ops.fallback import EvaluatedByReference, Fallback
 from mo.tensor import Array
 
 
 def feeds_other_nodes(node: Node) -> bool:
     """Runtimes look for a dequantizer in front of its readers, and the file is smaller with it."""
-    return any(reader is not reader.graph.sink or reader.graph.parent for reader, _ in node.output.uses)
+    uses = node.output.uses  # none yet, if a rule has just built it
+    return not uses or any(reader is not reader.graph.sink or reader.graph.parent is not None for reader, _ in uses)
 
 
 class _Linear(EvaluatedByReference, register=False):
     """Takes data, a scale and a zero point, the last two for the whole tensor, for each slice or for each block."""
 
     defaults = {"axis": 1, "block_size": 0, "output_dtype": 0, "precision": 0, "saturate": 1}
+    most_elements = 1 << 22
 
     def is_per_tensor(self, node: Node) -> bool:
         return node.inputs[1].info.shape in ((), (1,))
@@ -52,7 +56,15 @@ class _Linear(EvaluatedByReference, register=False):
     def infer(self, node: Node) -> Infos:
         return Info(node["output_dtype"] or self.implied_dtype(node), node.inputs[0].info.shape)
 
-    def _aligned(self, node: Node, x: Array, scale: Array, zero: Array | None) -> tuple[Array, Array] | None:
+    def _broadcast_operands(self, node: Node, build: Builder) -> list[Value]:
+        """The scale and any zero point as floats that broadcast against the data; empty for blocks."""
+        x, *operands = (value for value in node.inputs if value is not ABSENT)
+        if node["block_size"] or operands[0].dtype != dtypes.FLOAT:
+            return []
+        shape = [] if self.is_per_tensor(node) else [-1] + [1] * (x.rank - 1 - checked_axis(node["axis"], x.rank))
+        return [build.Reshape(build.Cast(value, to=dtypes.FLOAT), shape) for value in operands]
+
+    def _aligned(self, node: Node, x: Array, scale: Array, zero: Array | None = None) -> tuple[Array, Array] | None:
         """The scale and the zero point, shaped to broadcast against `x`, in the everyday float32 case."""
         if node["block_size"] or node["precision"] or scale.dtype != np.float32:
             return None
@@ -71,12 +83,20 @@ class QuantizeLinear(_Linear):
 
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
         x, dtype = inputs[0], node["output_dtype"] or self.implied_dtype(node)
-        aligned = self._aligned(node, *(*inputs, None)[:3])
+        aligned = self._aligned(node, *inputs)
         if aligned is None or x.dtype != np.float32 or dtype not in dtypes.INTEGERS:
             return super().evaluate(node, *inputs)
         scale, zero = aligned
         steps = np.rint(x / scale) + zero
         return None if np.isnan(steps).any() else np.asarray(np.clip(steps, *dtypes.integer_range(dtype)))
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        x, dtype = node.inputs[0], node.output.dtype
+        is_plain = x.dtype == dtypes.FLOAT and dtype in dtypes.INTEGERS and not node["precision"]
+        if not is_plain or not (operands := self._broadcast_operands(node, build)):
+            return None
+        steps = reduce(build.Add, operands[1:], build.Round(build.Div(x, operands[0])))
+        return build.Cast(build.Clip(steps, *map(float, dtypes.integer_range(dtype))), to=dtype)
 
 
 class DequantizeLinear(_Linear):
@@ -87,11 +107,20 @@ class DequantizeLinear(_Linear):
         return feeds_other_nodes(node)
 
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x, aligned = inputs[0], self._aligned(node, *(*inputs, None)[:3])
+        x, aligned = inputs[0], self._aligned(node, *inputs)
         if aligned is None or x.dtype.kind not in "iu":
             return super().evaluate(node, *inputs)
         scale, zero = aligned
         return np.asarray((x.astype(np.int32) - zero).astype(np.float32) * scale)
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        if node.output.dtype != dtypes.FLOAT or not (operands := self._broadcast_operands(node, build)):
+            return None
+        x = node.inputs[0]
+        # Where only the axis is lacking, a plain dequantizer keeps a weight stored as integers.
+        is_plain = build.opset < 13 and not self.is_per_tensor(node)
+        floats = build.DequantizeLinear(x, 1.0) if is_plain else build.Cast(x, to=dtypes.FLOAT)
+        return build.Mul(reduce(build.Sub, operands[1:], floats), operands[0])
 
 
 class DynamicQuantizeLinear(EvaluatedByReference):

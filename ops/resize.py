@@ -7,6 +7,7 @@ from collections.abc import Callable
 from fractions import Fraction
 
 import numpy as np
+import onnx
 
 from mo import dtypes, symbolic
 from mo.axes import Axes, checked_axes
@@ -63,6 +64,8 @@ class Resize(EvaluatedByReference):
         "mode": "nearest",
         "nearest_mode": "round_prefer_floor",
     }
+    # Enough for a position embedding, where the reference is recent enough to resize whole axes at once.
+    most_elements = 1 << 22 if onnx.defs.onnx_opset_version() >= 29 else 1 << 12
 
     def infer(self, node: Node) -> Infos:
         x, operand = node.inputs[0], _given(node, SIZES) or _given(node, SCALES)

@@ -64,4 +64,5 @@ class EyeLike(Op):
         return Info(dtype, shape)
 
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        return np.eye(*inputs[0].shape, k=node["k"], dtype=np.uint8)
+        rows, columns = inputs[0].shape
+        return np.asarray(np.eye(rows, columns, node["k"], np.uint8))

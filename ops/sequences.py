@@ -31,13 +31,12 @@ def sequence_of(value: Value) -> SequenceInfo:
 
 
 def _index(position: Value | None, count: int, last: int) -> int | None:
-    """A position among `count` items, counted from the front. `last` is the highest allowed, and the default."""
+    """A position among `count` items, from the front, if it is constant and at most `last`, which is the default."""
     numbers = [last] if position is None else position.ints
     if numbers is None or len(numbers) != 1:
         return None
-    if last < 0 or not -count <= numbers[0] <= last:
-        raise ModelError(f"position {numbers[0]} is out of range for a sequence of {count}")
-    return numbers[0] + count if numbers[0] < 0 else numbers[0]
+    at = numbers[0] + count if numbers[0] < 0 else numbers[0]
+    return at if 0 <= at <= last else None
 
 
 class SequenceEmpty(Op):
@@ -80,6 +79,8 @@ class SequenceAt(Op):
         items = sequence.items
         if items is not None and (at := _index(node.inputs[1], len(items), len(items) - 1)) is not None:
             return items[at].resolved()
+        if items is not None and node.inputs[1].ints:
+            raise ModelError(f"the position is out of range for a sequence of {len(items)}")
         return sequence.any_item()
 
 
@@ -95,6 +96,8 @@ class SplitToSequence(Op):
         x, split = node.inputs[0], node.input(1)
         if x.info.shape is None or (split and split.info.shape is None):
             return SequenceInfo(x.dtype, None)
+        if split and not split.rank and not node["keepdims"]:
+            return SequenceInfo(x.dtype, None)  # onnxruntime then drops the axis, and the standard does not
         axis = checked_axis(node["axis"], x.rank)
 
         def shape(size: Any) -> list[Any]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+import numpy as np
+
 from mo import dtypes, symbolic
 from mo.axes import checked_axis
 from mo.errors import ModelError
@@ -79,7 +81,19 @@ class BlackmanWindow(_Window):
 
 
 class HammingWindow(_Window):
-    pass
+    """Opset 29 made the coefficients attributes, whose defaults differ from the fixed ones before it."""
+
+    _OLD = {"alpha": float(np.float32(25 / 46)), "beta": float(np.float32(21 / 46))}
+
+    def decode(self, form: Form, opset: int, constant: Callable[[Tensor], Value]) -> None:
+        if opset < 29:
+            form.attrs.update(self._OLD)
+
+    def encode(self, node: Node, opset: int) -> Form | None:
+        if opset >= 29:
+            return super().encode(node, opset)
+        others = {name: held for name, held in node.attrs.items() if name not in self._OLD}
+        return Form(self.name, node.inputs, others) if self._OLD.items() <= node.attrs.items() else None
 
 
 class HannWindow(_Window):

@@ -129,3 +129,7 @@ class Range(Op):
         if start is None or step is None or not isinstance(length, int) or length > MOST_SYMBOLIC:
             return None
         return np.array([start[0] + index * step[0] for index in range(length)], object)
+
+    def encode(self, node: Node, opset: int) -> Form | None:
+        # `stash_type` concerns only half-precision floats, and older opsets lack both.
+        return Form(self.name, node.inputs, node.attrs if opset >= 27 else {})

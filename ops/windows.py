@@ -72,7 +72,8 @@ def _taps(node: Node, x: Array, kernel: tuple[int, ...], counts: Any, fill: floa
 
     def read(place: tuple[int, ...]) -> Array:
         axes = zip(place, dilations, counts, strides, strict=True)
-        return padded[(..., *(slice(at * gap, at * gap + size * step, step) for at, gap, size, step in axes))]
+        spans = [slice(at * gap, at * gap + size * step, step) for at, gap, size, step in axes]
+        return padded[(slice(None), slice(None), *spans)]
 
     return map(read, np.ndindex(kernel))
 
@@ -199,7 +200,7 @@ class Pool(EvaluatedByReference, register=False):
         if is_plain and len(node.outputs) == 1 and x.size * math.prod(kernel) <= _MOST_PRODUCTS:
             inside = _taps(node, np.ones((1, 1, *x.shape[2:]), x.dtype), kernel, spatial, 0)
             if inside is not None and np.all(counts := sum(inside)):
-                return self.pooled(node, _taps(node, x, kernel, spatial, self.neutral) or iter(()), counts)
+                return np.asarray(self.pooled(node, _taps(node, x, kernel, spatial, self.neutral) or iter(()), counts))
         return super().evaluate(node, *inputs)
 
     def pooled(self, node: Node, taps: Iterator[Array], counts: Any) -> Any:
@@ -223,9 +224,12 @@ class AveragePool(Pool):
 
 
 class LpPool(Pool):
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        return super().evaluate(node, *inputs) if node.attrs.get("p", 2) > 0 else None
+
     def pooled(self, node: Node, taps: Iterator[Array], counts: Any) -> Any:
         power = node.attrs.get("p", 2)
-        return sum(np.abs(tap) ** power for tap in taps) ** (1 / power) if power > 0 else None
+        return sum(np.abs(tap) ** power for tap in taps) ** (1 / power)
 
 
 class MaxUnpool(EvaluatedByReference):

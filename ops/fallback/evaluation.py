@@ -14,14 +14,13 @@ import onnx
 
 from mo import dtypes
 from mo.info import Info
+from mo.model import NEWEST_TARGET
 from mo.node import Node
 from mo.ops.fallback.isolation import NEWEST_OPSET, isolated
-from mo.optimizer import NEWEST_TARGET
-from mo.tensor import Array, ArrayTensor
+from mo.tensor import SMALL, Array, ArrayTensor
 
 MOST_ELEMENTS = 1 << 15  # in any one tensor, since much of the reference loops over them in Python
 _ROUNDING = {dtypes.DOUBLE: 1e-6, dtypes.FLOAT: 5e-5, dtypes.FLOAT16: 4e-3, dtypes.BFLOAT16: 3e-2}
-_REMEMBERED = 64  # results; every inference of the graph asks for them again
 
 
 class _NoKernelError(Exception):
@@ -34,25 +33,22 @@ def evaluate_by_reference(node: Node, *inputs: Array | None, most_elements: int 
     infos = ([expected] if isinstance(expected, Info) else list(expected))[: len(node.outputs)]
     shapes = [_static_shape(info) for info in infos]
     sizes = [math.prod(shape or ()) for shape in shapes] + [array.size for array in inputs if array is not None]
-    if max(sizes) > most_elements or (results := agreed_results(node, inputs)) is None:
+    if all(shape is not None and 0 in shape and info.dtype for shape, info in zip(shapes, infos, strict=True)):
+        return [np.empty(shape, dtypes.to_numpy(info.dtype)) for shape, info in zip(shapes, infos, strict=True)]
+    # Some of onnxruntime's kernels divide by the size of empty data, which would end this process.
+    if max(sizes) > most_elements or (inputs and inputs[0] is not None and not inputs[0].size):
         return None
-    fits = all(shape in (None, array.shape) for shape, array in zip(shapes, results, strict=True))
-    return results if fits else None
-
-
-def agreed_results(node: Node, inputs: Sequence[Array | None]) -> list[Array] | None:
-    """As `evaluate_by_reference`, for inputs of any shape and at any cost."""
     # The reference gives most operators their newest meaning at every opset, so it gets the newest form.
     newest = _serialized(node, inputs, [node.opset] if node.op.domain else [NEWEST_OPSET, node.opset])
-    return None if newest is None else _agreed(newest, _for_onnxruntime(node, inputs))
-
-
-def onnxruntime_results(node: Node, inputs: Sequence[Array | None]) -> list[Array] | None:
-    """For outputs of everyday types, once the two are known to agree on such a node."""
-    try:
-        return _run_onnxruntime(_for_onnxruntime(node, inputs), [])
-    except _NoKernelError:
+    if newest is None:
         return None
+    runnable = _serialized(
+        node, inputs, [node.opset] if node.op.domain else [min(node.opset, NEWEST_TARGET), NEWEST_TARGET]
+    )
+    results = (_remembered if max(sizes) <= SMALL else _agreed)(newest, runnable)
+    if results is None or any(shape not in (None, x.shape) for shape, x in zip(shapes, results, strict=True)):
+        return None
+    return results
 
 
 def _static_shape(info: Info) -> Any:
@@ -64,11 +60,6 @@ def _serialized(node: Node, inputs: Sequence[Array | None], opsets: list[int]) -
     return None if model is None else bytes(model.SerializeToString())
 
 
-def _for_onnxruntime(node: Node, inputs: Sequence[Array | None]) -> bytes | None:
-    return _serialized(node, inputs, [min(node.opset, NEWEST_TARGET), NEWEST_TARGET])
-
-
-@lru_cache(_REMEMBERED)
 def _agreed(for_reference: bytes, for_onnxruntime: bytes | None) -> list[Array] | None:
     if (standard := _run_reference(for_reference)) is None:
         return None
@@ -81,6 +72,9 @@ def _agreed(for_reference: bytes, for_onnxruntime: bytes | None) -> list[Array] 
     return standard if actual is not None and all(map(_agree, standard, actual)) else None
 
 
+_remembered = lru_cache(256)(_agreed)  # every inference of the graph asks for the small ones again
+
+
 def _run_reference(serialized: bytes) -> list[Array] | None:
     from onnx.reference import ReferenceEvaluator
 
@@ -88,7 +82,7 @@ def _run_reference(serialized: bytes) -> list[Array] | None:
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
-            results = ReferenceEvaluator(model).run(None, {})
+            results: Any = ReferenceEvaluator(model).run(None, {})
     except Exception:  # it reports what it lacks, and bad input, with errors of every class
         return None
     if len(results) != len(model.graph.output) or not all(isinstance(x, np.ndarray | np.generic) for x in results):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
+from typing import Any
 
 import onnx
 
@@ -26,7 +27,7 @@ _Key = tuple[str, str, str]
 def local_function(node: Node) -> onnx.FunctionProto | None:
     """The model's own function that the node calls. Refuses one that cannot be expanded in reasonable time."""
     functions = node.graph.model.functions
-    key = (node.op.domain, node.op.name, node.extras.overload if node.extras else "")
+    key = (node.op.domain, node.op.name, node.overload)
     if key not in functions or node.bodies:  # a graph cannot be copied into each place that refers to it
         return None
     _expansion(key, functions, (), {})
@@ -61,12 +62,13 @@ def definition(node: Node) -> onnx.FunctionProto | None:
     """The standard's own body for a node, made for its attributes and its inputs' types."""
     domain, inputs = node.op.domain, [value.info.without_value() for value in node.inputs]
     opsets = [node.opset] if domain else [node.opset, NEWEST_OPSET]
-    if (model := isolated(node, inputs, opsets)) is None:
+    if node.bodies or (model := isolated(node, inputs, opsets)) is None:
         return None
     known = signature(domain, node.op.name, opsets_of(model.opset_import)[domain])
     if known is None:
         return None
-    schema, proto = known.schema, model.graph.node[0]
+    schema: Any = known.schema  # onnx's stubs omit its functions
+    proto = model.graph.node[0]
     if schema.has_function:
         # The oldest version needs the least of the target.
         serialized = schema.get_function_with_opset_version(min(schema.function_opset_versions))
@@ -83,6 +85,7 @@ def definition(node: Node) -> onnx.FunctionProto | None:
     else:
         return None
     function = onnx.FunctionProto.FromString(serialized)
+    del function.output[len(node.outputs) :]  # its body leaves out those that the node does
     defaults = (attribute.default_value for attribute in schema.attributes.values())
     function.attribute_proto.extend(default for default in defaults if default.name)
     return function if function.node else None

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import onnx
 
+from mo.builder import copy_node
 from mo.encoding import Shapes, to_proto
 from mo.graph import Graph
 from mo.info import Info
@@ -22,22 +23,26 @@ def isolated(node: Node, inputs: Sequence[Info], opsets: Iterable[int]) -> onnx.
 
     Constants become initializers. Every output is named, and untyped.
     """
-    if node.bodies:
+    captured = [value for body in node.bodies for value in body.captures]
+    if any(value.const is None for value in captured):
         return None
     domain, graph = node.op.domain, Graph(opset=node.graph.model.opset)
-    operands = [
-        ABSENT if value is ABSENT else _operand(graph, f"input_{at}", info)
-        for at, (value, info) in enumerate(zip(node.inputs, inputs, strict=True))
-    ]
-    copy = graph.add(node.op, operands, node.attrs, len(node.outputs))
-    copy.opset = node.opset
-    for at, value in enumerate(copy.outputs):
-        graph.add_output(value, f"output_{at}")
-    for opset in opsets:
-        if signature(domain, node.op.name, opset) if domain else not obstacle(copy, opset):
-            graph.model.opsets[domain] = opset
-            return to_proto(graph, Shapes.INTERFACE)
-    return None
+    copies = dict.fromkeys(node.inputs, ABSENT) | {value: Value(None, value.info) for value in captured}
+    copy = copy_node(node, graph, copies)
+    try:
+        for at, (value, info) in enumerate(zip(node.inputs, inputs, strict=True)):
+            if value is not ABSENT:
+                graph.set_input(copy, at, _operand(graph, f"input_{at}", info))
+        for at, value in enumerate(copy.outputs):
+            graph.add_output(value, f"output_{at}")
+        for opset in opsets:
+            copy.opset = max(node.opset, opset)  # whether onnxruntime has a kernel there is for the caller to find
+            if signature(domain, node.op.name, opset) if domain else not obstacle(copy, opset):
+                graph.model.opsets[domain] = opset
+                return to_proto(graph, Shapes.INTERFACE)
+        return None
+    finally:
+        graph.remove(copy)  # its bodies read the real graph's constants
 
 
 def size_name(dim: Dim) -> str:

@@ -11,12 +11,12 @@ from mo.node import ABSENT, Node
 from mo.ops.fallback.isolation import NEWEST_OPSET, input_types, isolated, size_name
 from mo.schemas import result_dtypes, signature
 from mo.symbolic import unknown_size
-from mo.type_protos import read_type
+from mo.type_protos import read_type, write_type
 
 
 def infer_by_schema(node: Node) -> list[Info]:
     typed = [Info(dtype) for dtype in result_dtypes(node)]
-    if any(type(value.info) is Info and not value.dtype for value in node.inputs if value is not ABSENT):
+    if not all(write_type(value.info, onnx.TypeProto(), str) for value in node.inputs if value is not ABSENT):
         return typed
     inputs = [
         value.info
@@ -33,7 +33,7 @@ def infer_by_schema(node: Node) -> list[Info]:
         found = onnx.shape_inference.infer_node_outputs(
             known.schema, proto, input_types(model), data, None, list(model.opset_import), model.ir_version
         )
-    except onnx.checker.ValidationError:
+    except (onnx.checker.ValidationError, ValueError):
         return typed  # a type or an attribute beyond the standard, which a runtime may take all the same
     except onnx.shape_inference.InferenceError as error:
         raise ModelError(str(error).rpartition("Error] ")[2]) from error
