@@ -173,12 +173,11 @@ class LayerNormalization(TrailingNormalization):
         return [Info(x.dtype, shape), *[Info(node["stash_type"], (*shape[:-count], *[1] * count))] * 2]
 
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x, scale, bias = (*inputs, None)[:3]
+        x, scale, *bias = (widened(array) for array in inputs if array is not None)
         if not x.size:
             return None
-        normal, mean, variance = _standardized(widened(x), self.normalized_axes(node), node["epsilon"])
-        shift = 0 if bias is None else widened(bias)
-        return [normal * widened(scale) + shift, mean, 1 / np.sqrt(variance + node["epsilon"])]
+        normal, mean, variance = _standardized(x, self.normalized_axes(node), node["epsilon"])
+        return [normal * scale + sum(bias), mean, 1 / np.sqrt(variance + node["epsilon"])]
 
     def lower(self, node: Node, build: Builder) -> Values:
         x, scale = node.inputs[:2]

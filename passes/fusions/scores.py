@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeGuard
 from mo.info import Shape
 from mo.node import Node, Value
 from mo.ops.activation import SINGLE_AND_HALF
-from mo.ops.reduce import Normalized
+from mo.ops.softmax import Normalized
 from mo.passes.fusions.algebra import private_source, same_shape
 from mo.passes.shapes.reshapes import RESHAPES
 

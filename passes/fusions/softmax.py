@@ -12,9 +12,8 @@ from mo.rule import Rewrite, Stage, rule
 def _reduced(value: Value, kind: str) -> tuple[Value, int] | None:
     """The input and the one axis of a reduction that keeps it."""
     node = value.made_by(kind)
-    if node and isinstance(node.op, Reduce) and node["keepdims"] and len(axes := node.op.reduced_axes(node) or ()) == 1:
-        return node.inputs[0], axes[0]
-    return None
+    axes = node.op.reduced_axes(node) if node and isinstance(node.op, Reduce) and node["keepdims"] else None
+    return (node.inputs[0], axes[0]) if node and axes and len(axes) == 1 else None
 
 
 def _normalizer(total: Value) -> tuple[Value, Value, int] | None:
@@ -48,4 +47,4 @@ def fuse_log_softmax(node: Node, build: Rewrite) -> Values:
 def log_of_softmax(node: Node, build: Rewrite) -> Values:
     """log(softmax(x)) = log_softmax(x), which stays finite where the softmax underflows to 0."""
     softmax = node.inputs[0].made_only_for("Softmax")
-    return softmax and build.node("LogSoftmax", softmax.inputs, softmax.attrs).output
+    return build.node("LogSoftmax", softmax.inputs, softmax.attrs).output if softmax else None
