@@ -139,4 +139,6 @@ def _require_one_each(name: str, count: int, axes: list[int]) -> None:
 
 
 def _length(size: Dim, start: Dim, wanted: Dim) -> Dim:
+    if symbolic.is_opaque(wanted) and not symbolic.surely_at_least(wanted, 0):
+        return symbolic.unknown_size()
     return symbolic.select(symbolic.at_least(wanted, 0), wanted, size - start)

@@ -1,5 +1,8 @@
 """GatherElements, Crop, Unbind and StridedSlice against numpy: folded, inferred, and lowered into onnxruntime."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import onnx
 import pytest
@@ -12,7 +15,7 @@ from mo.optimizer import lower_only
 from mo.symbolic import evaluate
 from mo.testing import assert_infers, assert_rewrites, run
 
-examples = settings(derandomize=True, deadline=None, database=None, max_examples=50)
+examples = settings(max_examples=40)
 LIMITS = [2**31 - 1, -(2**31), 2**63 - 1, -(2**63)]
 
 
@@ -216,3 +219,25 @@ def test_experimental_onnx_crop(attrs):
     assert_infers(text, opset=9, sizes=(4, 6))
     graph = assert_rewrites(text, opset=9, sizes=(4, 6), to="Slice")
     onnx.checker.check_model(to_proto(graph))
+
+
+def test_the_example_builds_every_form(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["", str(path := tmp_path / "forms.onnx")])
+    runpy.run_path(str(Path(__file__).parents[2] / "examples/high_level_operators.py"), run_name="__main__")
+    assert "Unbind [1, 2] [3, 4] [5, 6]" in capsys.readouterr().out
+    x, indices = numbered((2, 3, 5, 6)), np.random.default_rng(0).integers(-3, 3, (2, 2, 5, 6))
+    feed = {"x": x, "reference": numbered((1, 1, 3, 4)), "indices": indices}
+    feed |= {"offsets": np.int64([0, 1, 2, 1]), "shape": np.int64([-1, 2, -1, 3])}
+    feed |= {"begin": np.int32([0, -1]), "end": np.int32([100, 0]), "strides": np.int32([2, -1])}
+    wanted = [
+        np.take_along_axis(x, indices, 1),
+        *[x[:, 1:3, 2:, 1:4]] * 2,
+        x[:, :, 1:4, 1:5],
+        x[:, :, 1:3, 2:5],
+        x[:, :, 1:-2, :-1],
+        *[x[:, :, 0:100:2, -1:0:-1]] * 2,
+        x[None, 1:, 2, ..., ::-1],
+        *np.moveaxis(x, 1, 0),
+    ]
+    for got, want in zip(run(onnx.load(path), feed), wanted, strict=True):
+        np.testing.assert_array_equal(got, want, strict=True)

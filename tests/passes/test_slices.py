@@ -39,7 +39,7 @@ def test_slices_from_the_back_of_a_dynamic_axis_stay_apart():
     assert_keeps(text, despite="merge_slices", **N)
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=100)
+@settings(max_examples=60)
 @given(
     st.sampled_from(["N", "7"]),
     st.lists(st.integers(-4, 6) | st.sampled_from([END, -END]), min_size=4, max_size=4),

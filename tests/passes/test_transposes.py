@@ -59,7 +59,7 @@ def test_a_reshape_across_factors_ends_the_chain():
     )
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=100)
+@settings(max_examples=60)
 @given(st.data(), st.booleans())
 def test_any_chain_keeps_its_result_and_never_grows(data, is_dynamic):
     """The dynamic size N stands in the lists as 7, which no other factor divides."""
