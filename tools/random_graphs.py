@@ -8,7 +8,6 @@ rule and prints a small model that shows it.
 from __future__ import annotations
 
 import argparse
-import os
 import re
 import sys
 import tempfile
@@ -18,8 +17,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import numpy as np
 import onnx
@@ -232,7 +229,7 @@ def case_of(draft: Draft) -> Case:
 
 def faults(checker: Checker, seeds: range) -> Iterator[tuple[int, Draft, Case, Fault, list[Trial]]]:
     for seed in seeds:
-        case = case_of(draft := generate(seed))
+        case = case_of(draft := generate(seed, checker.runtime))
         if case.model.graph.output and (trials := checker.trials(case)):
             checker.runs += 1
             if fault := checker.fault(case, trials):

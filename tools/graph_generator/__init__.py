@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from graph_generator import arithmetic, control_flow, layers, movement, patterns, shapes  # noqa: F401  (their moves)
 from graph_generator.draft import Draft
+from mo.verification import Runtime
 
 
-def generate(seed: int) -> Draft:
-    draft = Draft(seed)
+def generate(seed: int, runtime: Runtime) -> Draft:
+    draft = Draft(seed, runtime)
     draft.grow(draft.rng.randint(2, 9))
     return draft

@@ -5,12 +5,15 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx import helper, numpy_helper
+
+from mo.verification.runnable import Runnable
+from mo.verification.runtime import RunError, Runtime
 
 _Item = TypeVar("_Item")
 Move = Callable[["Draft"], "Tensor | Sequence[Tensor]"]
@@ -81,7 +84,8 @@ class Tensor:
 class Draft:
     """`draft.Add(x, 1.5)` adds a node. Lists are int64 constants, and numbers take the first tensor's type."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, runtime: Runtime) -> None:
+        self._runtime = runtime
         self.rng, self.arrays = random.Random(seed), np.random.default_rng(seed)
         self.opset = self.rng.choice(_OPSETS)
         self.float_type = self.choose(*[np.float32] * 14, np.float64, np.float16)
@@ -228,15 +232,11 @@ class Draft:
         made = [name for node in nodes for name in node.output]
         read = [name for name in names_read(nodes) if name not in self.constants]
         inputs = [self.declaration(name, None) for name in read]
-        options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.log_severity_level, options.intra_op_num_threads = 4, 1
-        model = self.model(nodes, inputs, [onnx.ValueInfoProto(name=name) for name in made]).SerializeToString()
+        model = Runnable(self.model(nodes, inputs, [onnx.ValueInfoProto(name=name) for name in made]), Path())
         feeds = [{name: self.tensors[name].witnessed[at] for name in read} for at in range(len(WITNESSES))]
         try:
-            session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=0)
-            runs = [session.run(None, feed) for feed in feeds]
-        except Exception as error:  # onnxruntime's errors share no narrower base
+            runs = [self._runtime.run(model, feed).values() for feed in feeds]
+        except RunError as error:
             raise Rejected from error
         for name, *values in zip(made, *runs, strict=True):
             self.require(all(0 < value.size <= _LARGEST and value.ndim == values[0].ndim < 7 for value in values))
