@@ -177,7 +177,8 @@ def _coefficients(value: Value) -> Array | None:
     const = stored(value)
     if const is None or const.size > (MOST_COEFFICIENTS if const.size in const.shape else SMALL):
         return None
-    return const.array().astype(np.float64)
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        return const.array().astype(np.float64)
 
 
 def _map(node: Node, position: int, *constants: Any) -> Affine:
@@ -193,5 +194,5 @@ def _map(node: Node, position: int, *constants: Any) -> Affine:
         case "Neg":
             return Affine(-1)
     gain, bias, mean, variance = (along(vector, 1 - node.output.rank) for vector in constants)
-    scale = gain / np.sqrt(variance + node.attrs.get("epsilon", 1e-5))
+    scale = gain / np.sqrt(variance + node["epsilon"])
     return Affine(scale, bias - mean * scale)

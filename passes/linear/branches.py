@@ -155,7 +155,7 @@ class Branches:
         if isinstance(node.op, Reshaping):
             shape = replaced(node.output.shape, made.axis + node.output.rank, sum(made.lengths))
             whole = reshape(build, wholes[node.inputs[0]], shape, *node.inputs[1:])
-            return whole and [whole]
+            return None if whole is None else [whole]
         if not is_elementwise(node):
             return build.like(node, [wholes.get(value, value) for value in node.inputs]).outputs
         columns = zip(*(node.inputs for node in nodes), strict=True)

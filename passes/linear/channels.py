@@ -40,7 +40,7 @@ def flattened_transpose_into_weights(node: Node, build: Rewrite) -> Values:
     x, perm = transpose.inputs[0], permutation(transpose)
     first = next((axis for axis, source in enumerate(perm) if axis != source), 0)
     block: Any = x.shape[first:]
-    size = node.output.shape[-1]
+    size: Any = node.output.shape[-1]
     if not all(isinstance(dim, int) for dim in block) or math.prod(block) != size or size > MOST_COEFFICIENTS:
         return None
     order = np.arange(size).reshape(block).transpose([axis - first for axis in perm[first:]]).ravel()

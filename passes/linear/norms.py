@@ -56,7 +56,8 @@ def bare_layer_normalization(node: Node, build: Rewrite) -> Values:
     scaled = _with_constant(node.output, "Mul")
     if _row_mean_of(centring.inputs[1]) is not x or (scaled and _with_constant(scaled, "Add")):
         return None
-    direct = x.rank == 3 and isinstance(rows := x.shape[1], int) and rows and build.afford(8 * rows)
+    rows = x.shape[1] if x.rank == 3 and isinstance(x.shape[1], int) else 0
+    direct = rows and build.afford(8 * rows)
     instances = x if direct else build.Unsqueeze(x, [1]) if x.rank == 2 else build.Reshape(x, [-1, 1, width])
     ones = np.ones(rows if direct else 1, np.float32)
     y = build.InstanceNormalization(instances, ones, ones * 0, epsilon=epsilon)

@@ -39,7 +39,7 @@ def _changes(reader: Node, x: Value, added: list[int], fill: Any) -> dict[str, A
     """The attributes with which the reader does the padding itself."""
     if reader.kind not in ("Conv", "AveragePool", "MaxPool") or len(reader.outputs) > 1 or pads_to_same(reader):
         return None
-    kernel = reader.inputs[1].shape[2:] if reader.kind == "Conv" else reader["kernel_shape"]
+    kernel: Any = reader.inputs[1].shape[2:] if reader.kind == "Conv" else reader["kernel_shape"]
     steps = windows(reader, kernel)
     own = [step.before for step in steps] + [step.after for step in steps]
     pads = [mine + more for mine, more in zip(own, added, strict=True)]

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 from typing import TypeAlias
 
-import networkx as nx
+from networkx.utils import UnionFind
 
 from mo.graph import Graph
 from mo.info import Info, Shape
@@ -34,12 +34,18 @@ def rows_as_matrices(graph: Graph, build: Rewrite) -> None:
     """f(x @ W + b) = reshape(f(gemm(reshape(x), W, b))) for f on the last axis, where that leaves fewer nodes"""
     if not any(_is_biased_product(node) for node in graph):
         return
+    done: set[Value] = set()
     for region in map(_trim, _regions(graph)):
+        # A new node keeps reading what it was built on, so the neighbour of a flattened region waits for the next call.
+        touched = {*_values(region), *(needed for needed, _ in _exits(region))}
+        if not done.isdisjoint(touched):
+            continue
         # Siblings count once, as they are about to be merged.
         gain = len({node.inputs[0] for node in region if _is_biased_product(node)})
         cost = sum(_needs_reshape(value, region) for value in _values(region))
         if gain > cost and (formulas := _formulas(region, build.opset)) is not None and gain > cost + formulas:
             _flatten(build, region)
+            done |= touched
 
 
 def _is_biased_product(node: Node) -> bool:
@@ -75,7 +81,7 @@ def _keeps_to_rows(node: Node, rank: int) -> bool:
 
 def _regions(graph: Graph) -> list[Region]:
     members: Region = {}
-    joined = nx.utils.UnionFind()
+    joined: UnionFind[Value] = UnionFind()
     for node in graph.sorted_nodes():
         try:
             rows = _row_operands(node)

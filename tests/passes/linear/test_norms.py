@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from mo.testing import assert_keeps, assert_rewrites
+
+ROOT = "p = Pow({0}, two) v = ReduceMean<axes=[{1}]>(p) s = Add(v, eps) r = Sqrt(s) n = Div({0}, r) a = Mul(n, g)"
+
+
+@pytest.fixture
+def weights(normal):
+    numbers = {"two": np.float32(2), "eps": np.float32(0.01)}
+    return {"g": normal(4), "h": normal(4), "w": normal(4, 5), "b": normal(5), "opset": 14, **numbers}
+
+
+def layer_norm(shape, end):
+    return f"(float[{shape}] x) => (y) {{ m = ReduceMean<axes=[-1]>(x) c = Sub(x, m) {ROOT.format('c', -1)} {end} }}"
+
+
+@pytest.mark.parametrize(
+    ("shape", "to"),
+    [("N,3,4", "MatMul Add"), ("N,4", "Unsqueeze Squeeze Gemm"), ("N,2,3,4", "Reshape Reshape MatMul Add")],
+)
+def test_a_layer_normalization_before_a_projection(shape, to, weights):
+    text = layer_norm(shape, "z = Add(a, h) q = MatMul(z, w) y = Add(q, b)")
+    assert_rewrites(text, to=f"InstanceNormalization {to}", **weights)
+
+
+def test_a_whole_layer_normalization_is_left_for_the_runtime_to_fuse(weights):
+    assert_keeps(layer_norm("N,3,4", "y = Add(a, h)"), despite="bare_layer_normalization", **weights)
+
+
+def rms_norm(axis, end):
+    return f"(float[B,S,4] x) => (y) {{ {ROOT.format('x', axis)} y = {end} }}"
+
+
+def test_an_rms_normalization_before_a_projection(weights):
+    to = "ReduceSumSquare Add Sqrt Div MatMul"
+    assert_rewrites(rms_norm(-1, "MatMul(a, w)"), to=to, by="bare_rms_normalization", **weights)
+
+
+@pytest.mark.parametrize(("axis", "end"), [(1, "MatMul(a, w)"), (-1, "Sin(a)")])
+def test_other_rms_normalizations_stay(axis, end, weights):
+    assert_keeps(rms_norm(axis, end), despite="bare_rms_normalization", **weights)

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from mo.testing import assert_keeps, assert_rewrites
+
+AROUND = [0, 0, 1, 0, 0, 0, 2, 1]
+
+
+def model(reader, first="Sin", pad="Pad(a, pads, fill)"):
+    return f"(float[N,2,5,4] x) => (y) {{ a = {first}(x) p = {pad} y = {reader} }}"
+
+
+@pytest.mark.parametrize(
+    ("reader", "first", "fill"),
+    [
+        ("Conv<pads=[1,0,0,1], strides=[2,1]>(p, w)", "Sin", 0),
+        ('Conv<auto_pad="VALID">(p, w)', "Sin", 0),
+        ("AveragePool<kernel_shape=[3,3]>(p)", "Sin", 0),
+        ("MaxPool<kernel_shape=[3,3]>(p)", "Relu", 0),
+        ("MaxPool<kernel_shape=[3,3]>(p)", "Sin", -np.inf),
+    ],
+)
+def test_the_reader_pads_by_itself(reader, first, fill, normal):
+    to = f"{first} {reader.partition('<')[0]}"
+    assert_rewrites(model(reader, first), to=to, pads=AROUND, fill=np.float32(fill), w=normal(3, 2, 3, 3))
+
+
+@pytest.mark.parametrize(
+    ("text", "pads", "fill"),
+    [
+        (model("Conv(p, w)"), AROUND, 1),
+        (model("Conv(p, w)"), [0, 0, -1, 0, 0, 0, 1, 1], 0),
+        (model("Conv(p, w)"), [1, 0, 1, 0, 0, 0, 1, 1], 0),
+        (model("Conv(p, w)", pad='Pad<mode="edge">(a, pads)'), AROUND, 0),
+        (model('Conv<auto_pad="SAME_UPPER">(p, w)'), AROUND, 0),
+        (model("MaxPool<kernel_shape=[3,3]>(p)"), AROUND, 0),
+        (model("MaxPool<kernel_shape=[2,2]>(p)", "Relu"), AROUND, 0),
+        (model("AveragePool<kernel_shape=[4,4], pads=[1,1,1,1]>(p)"), AROUND, 0),
+        (model("AveragePool<kernel_shape=[3,3], strides=[2,2], ceil_mode=1>(p)"), AROUND, 0),
+    ],
+)
+def test_padding_that_the_reader_would_do_differently_stays(text, pads, fill, normal):
+    assert_keeps(text, despite="pad_into_windows", pads=pads, fill=np.float32(fill), w=normal(3, 2, 3, 3))
+
+
+def test_an_input_that_may_be_empty_is_padded_right(normal):
+    text = "(float[1,2,H,W] x) => (y) { p = Pad(x, pads) y = Conv(p, w, b) }"
+    assert_rewrites(text, to="Conv", pads=[0, 0, 2, 2] * 2, w=normal(3, 2, 3, 3), b=normal(3))
