@@ -11,6 +11,7 @@ from importlib.metadata import entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
+from mo import lean_networkx
 from mo.errors import UsageError
 from mo.op import registered_ops
 from mo.options import names
@@ -55,6 +56,7 @@ def _load(name: str, importer: Callable[[], object]) -> None:
     # Ours come first, so that an extension's operator takes the place of ours, and its rules follow ours.
     registered_ops()
     all_rules()
+    lean_networkx.complete()
     try:
         importer()
     except Exception as error:

@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from mo import lean_networkx
 from mo.cli import terminal
 from mo.cli.arguments import parse
 from mo.errors import Error, VerificationError
@@ -25,10 +26,13 @@ def _terminate(*_: object) -> None:
     raise _Terminated
 
 
-def run(words: Sequence[str]) -> int:
+def run(words: Sequence[str], *, own_process: bool = False) -> int:
     """Carry out a command line, and return its exit status."""
     try:
         arguments = parse(words)
+        if own_process:
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads costs more than they save
+            lean_networkx.import_core()
         from mo.cli import commands
 
         return commands.run(arguments)
@@ -65,7 +69,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, _terminate)
     terminal.prepare()
     try:
-        status = run(sys.argv[1:])
+        status = run(sys.argv[1:], own_process=True)
         sys.stdout.flush()
     except KeyboardInterrupt:
         status = _SIGNALLED + signal.SIGINT

@@ -44,7 +44,19 @@ def imported_by(line):
 
 def test_a_run_imports_only_what_it_needs():
     assert imported_by("convert --help") & {"argparse", "numpy", "onnx", "networkx"} == {"argparse"}
-    assert imported_by("convert model.onnx --no-verify") & {"onnx", "onnxruntime", "onnx.reference"} == {"onnx"}
+    slow = {"onnx", "onnxruntime", "onnx.reference", "networkx.algorithms.dag"}
+    assert imported_by("convert model.onnx --no-verify") & slow == {"onnx"}
+
+
+def test_an_extension_has_all_of_networkx():
+    Path("longest.py").write_text(
+        "from networkx.algorithms.dag import dag_longest_path\n"
+        "import mo, networkx as nx\n"
+        "graph = mo.load('model.onnx')\n"
+        "print(dag_longest_path(graph)[0].kind, nx.is_directed_acyclic_graph(graph), isinstance(graph, nx.DiGraph))"
+    )
+    done = subprocess.run([*MO, "rules", "--extensions", "longest.py"], capture_output=True, text=True)
+    assert done.stdout.startswith("Conv True True\n"), done.stderr
 
 
 @posix
