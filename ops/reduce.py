@@ -16,7 +16,6 @@ from mo.node import Node
 from mo.op import Arrays, Form, Infos, Op, Values
 from mo.ops.common import replaced, unknown_shape, vector_length, widened
 from mo.ops.kernels import LONG_UNSIGNED, SHORT_INTEGERS, all_types_but
-from mo.ops.softmax import Normalized as Normalized
 from mo.symbolic import Dim
 from mo.tensor import Array
 

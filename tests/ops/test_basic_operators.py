@@ -82,7 +82,8 @@ def model(opset, inputs, nodes, **weights):
         weights[name := f"k{len(weights)}"] = [int(number) for number in match[1].split(",")]
         return name
 
-    return parse(f"({inputs}) => (y) {{ {re.sub(r'(?<=[( ])[[]([-0-9, ]+)]', named, nodes)} }}", opset, **weights)
+    nodes = re.sub(r"(?<=[( ])\[([-0-9, ]+)]", named, nodes)
+    return parse(f"({inputs}) => (y) {{ {nodes} }}", opset, **weights)
 
 
 def each(cases):

@@ -109,7 +109,8 @@ def test_regions_in_bodies_and_values_that_bodies_read():
     text = f"""(float[N,3,H,W] x, bool c) => (y) {{
         a = {LAST}(x) b = Relu(a) r = {FIRST}(b)
         y = If(c) <then_branch = p () => (float[N,3,H,W] o) {{ o = Exp(r) }},
-                   else_branch = q () => (float[N,3,H,W] o) {{ s = Sin(r) t = {LAST}(s) e = Neg(t) o = {FIRST}(e) }}> }}"""
+                   else_branch = q () => (float[N,3,H,W] o) {{ s = Sin(r)
+                                                            t = {LAST}(s) e = Neg(t) o = {FIRST}(e) }}> }}"""
     feeds = [{"x": weights(2, 3, 4, 5), "c": np.array(c)} for c in (True, False)]
     assert_rewrites(text, to="Relu If Exp Sin Neg", feeds=feeds)
 
