@@ -210,6 +210,8 @@ class Decoder:
         if not op_type or "." in op_type:
             raise ModelError(f"{_describe(proto)} has no valid operator type")
         op = find_op(kind_of(domain, op_type))
+        if not (op.standard or domain or (inputs and inputs[0] is not ABSENT)):  # ours have no signature to check
+            raise ModelError(f"{_describe(proto)} lacks its input 0")
         op.decode(form, opset, lambda tensor: self._constant(graph, tensor))
         if op.kind == "Constant" and not self.literal and isinstance(held := form.attrs.get("value"), Tensor):
             _define(scope, outputs[0], self._constant(graph, held, outputs[0]))

@@ -136,6 +136,7 @@ def test_unsorted_nodes(converted):
         ("y = LayerNormalization(x)", "cannot have 1 inputs"),
         ("y = Softmax<axis = 0.5>(x)", "wrong type for its attribute 'axis'"),
         ("y = Squeeze<axes = [0]>(x)", "attribute 'axes', which its opset does not know"),
+        ("y = Unbind()", "lacks its input 0"),
         ("y = Concat(x, x)", "lacks the attribute 'axis'"),
     ],
 )
