@@ -152,18 +152,33 @@ class Pow(Elementwise):
         return None if inputs[0].dtype.kind in "iu" and not (np.abs(result) < 2**31).all() else result
 
 
-class Max(Elementwise):
+class Extremum(Elementwise, register=False):
+    commutative = True
+    kernel_types = all_types_but(*SHORT_INTEGERS)
+    beats: str  # the comparison that is true of the winner
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        """Integers need opset 12."""
+
+        def winner(left: Value, right: Value) -> Value:
+            wins = build.node(self.beats, [left, right]).output
+            return build.Where(
+                wins if left.dtype in dtypes.INTEGERS else build.Or(wins, build.IsNaN(left)), left, right
+            )
+
+        return reduce(winner, node.inputs)
+
+
+class Max(Extremum):
     on_arrays = staticmethod(lambda *arrays: reduce(np.maximum, arrays))
     on_dims = symbolic.maximum
-    commutative = True
-    kernel_types = all_types_but(*SHORT_INTEGERS)
+    beats = "Greater"
 
 
-class Min(Elementwise):
+class Min(Extremum):
     on_arrays = staticmethod(lambda *arrays: reduce(np.minimum, arrays))
     on_dims = symbolic.minimum
-    commutative = True
-    kernel_types = all_types_but(*SHORT_INTEGERS)
+    beats = "Less"
 
 
 class Sum(Elementwise):
@@ -199,6 +214,10 @@ class Relu(Elementwise):
     on_arrays = staticmethod(lambda x: np.maximum(x, 0))
     on_dims = staticmethod(lambda dim: symbolic.maximum(dim, 0))
     kernel_types = all_types_but(dtypes.INT16, dtypes.INT64)
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        x = node.inputs[0]
+        return build.Max(x, build.constant(0, x.dtype)) if x.dtype else None
 
 
 class Cos(Elementwise):

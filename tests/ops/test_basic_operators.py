@@ -25,6 +25,8 @@ CASES = [
     (17, "int64[N] x", "a = Sub(x, [8]) y = Div(a, [3])"),
     (17, "int64[N] x", "a = Sub(x, [8]) y = Mod(a, [3])"),
     (17, "int64[N] x", "a = Sub(x, [8]) y = Mod<fmod=1>(a, [3])"),
+    (14, "int32[N] x", "a = Neg(x) b = Relu(a) y = Sub(b, x)"),
+    (13, "int64[N,1] x, int64[M] z", "a = Max(x, z, [-1]) y = Min(a, [0])"),
     (28, "float[N] x, float[N] z", "y = Mod(x, z)"),
     (17, X, "s = Shape(x) a = Sub([1], s) b = Div(a, [2]) c = Mod(b, [-3]) d = Abs(c) y = Pow(d, [2])"),
     (17, X, "s = Shape(x) a = Less(s, [2]) b = Where(a, [5], s) y = ReduceProd(b)"),
@@ -152,6 +154,12 @@ def test_split_into_many_computed_parts():
 def test_concat_ignores_the_other_sizes_of_an_empty_input():
     feeds = [{"a": np.ones(shape, np.float32), "b": np.ones((2, 3), np.float32)} for shape in [(0, 5), (4, 3)]]
     assert_infers("(float[N,K] a, float[2,M] b) => (y) { y = Concat<axis=0>(a, b) }", resolved=False, feeds=feeds)
+
+
+def test_avoided_max_keeps_nan():
+    feeds = [{"x": np.float32([np.nan, 1, 2, 5]), "z": np.float32([1, np.nan, 3, 4])}]
+    source = model(13, "float[N] x, float[N] z", "y = Max(x, z)")
+    assert_rewrites(source, avoid="Max", to="Greater IsNaN Or Where", feeds=feeds)
 
 
 def test_avoided_split():
