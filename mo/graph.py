@@ -18,7 +18,7 @@ from mo.node import ABSENT, Node, Value
 from mo.op import Op, find_op
 from mo.symbolic import Dim, named_size
 from mo.tensor import Tensor, as_tensor
-from mo.type_protos import DeclaredDim, read_type
+from mo.type_protos import DeclaredDim, declared_dims, read_type
 
 if TYPE_CHECKING:
     DiGraph = nx.DiGraph[Node]
@@ -79,7 +79,7 @@ class Graph(DiGraph):
         def size(name: str | None, axis: int) -> Dim:
             if name is None:
                 name = "".join(c if c.isalnum() else "_" for c in f"{declared.name}_dim{axis}")
-                while name in sizes or any(name in str(entry.declared.type) for entry in self.inputs):
+                while name in sizes or any(name in (declared_dims(e.declared.type) or ()) for e in self.inputs):
                     name += "_"
             if name not in sizes:
                 sizes[name] = named_size(name)

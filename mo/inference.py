@@ -134,9 +134,9 @@ def _with_symbolic_values(node: Node, infos: list[Info]) -> list[Info]:
         return infos
     if result is None:
         return infos
-    arrays = [np.asarray(array, object) for array in _listed(result)]
+    arrays, moved = [np.asarray(array, object) for array in _listed(result)], bool(node.op.moves)
     return [
-        info if _may_overflow(array, info.dtype) else Info.of_elements(info.dtype, array)
+        info if not moved and _may_overflow(array, info.dtype) else Info.of_elements(info.dtype, array)
         for info, array in zip(infos, arrays, strict=False)
     ]
 

@@ -9,11 +9,10 @@ import onnx
 from mo.errors import ModelError, UsageError
 from mo.graph import Graph
 from mo.inference import infer_graph
-from mo.info import Info
 from mo.model import NEWEST_TARGET, OLDEST_TARGET
 from mo.rewriter import Rewriter, Trace
 from mo.rule import Rewrite, Rule, Settings, Stage, all_rules
-from mo.symbolic import is_opaque
+from mo.symbolic import symbols_of
 
 _MOST_ROUNDS = 4
 
@@ -79,10 +78,11 @@ def folding_rules() -> list[Rule]:
 
 
 def _doubts(graph: Graph) -> int:
-    """The number of bodies, and of tensors whose shapes do not follow from the inputs'."""
-    infos = [value.info for scope in graph.scopes() for node in scope for value in node.outputs]
-    vague = sum(type(info) is Info and (info.shape is None or any(map(is_opaque, info.shape))) for info in infos)
-    return vague + sum(1 for _ in graph.scopes()) - 1
+    """The number of bodies, of tensors of unknown rank, and of sizes that only the data decides."""
+    scopes = list(graph.scopes())
+    shapes = [value.info.shape for scope in scopes for node in scope for value in node.outputs]
+    symbols = {symbol for shape in set(shapes) for dim in shape or () for symbol in symbols_of(dim)}
+    return len(scopes) - 1 + shapes.count(None) + sum(symbol.name is None for symbol in symbols)
 
 
 def _check_writable(graph: Graph, settings: Settings) -> None:

@@ -11,6 +11,7 @@ from mo.errors import ModelError
 from mo.graph import Graph
 from mo.inference import infer_node
 from mo.node import Node, UnknownRankError, Value
+from mo.op import Op
 from mo.rule import Rewrite, Rule, Settings, Stage
 
 _STEPS_PER_NODE = 100  # far above any real need; rules that undo each other stop here
@@ -29,14 +30,14 @@ class Trace:
         return Counter(name for name, _ in self.steps)
 
 
-class _Index(dict[str, list[Rule]]):
-    """The rules that start from each kind of node."""
+class _Index(dict[Op, list[Rule]]):
+    """The rules that start from each operator."""
 
     def __init__(self, rules: Iterable[Rule]) -> None:
         self.rules = list(rules)
 
-    def __missing__(self, kind: str) -> list[Rule]:
-        found = self[kind] = [rule for rule in self.rules if rule.kinds == () or kind in (rule.kinds or ())]
+    def __missing__(self, op: Op) -> list[Rule]:
+        found = self[op] = [rule for rule in self.rules if rule.starts_from(op)]
         return found
 
 
@@ -101,7 +102,7 @@ class Rewriter:
     def _visit(self, node: Node, index: _Index) -> None:
         if node in self._stale:
             self._refresh(node)
-        for rule in index[node.kind]:
+        for rule in index[node.op]:
             if self._try(rule, node):
                 return
 

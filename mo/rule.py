@@ -12,7 +12,7 @@ from mo.builder import Builder
 from mo.errors import UsageError
 from mo.graph import Graph
 from mo.node import Node, Value
-from mo.op import Values
+from mo.op import Op, Values
 from mo.schemas import obstacle
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -83,15 +83,20 @@ class Rule:
     family: str
     identity: str
     stage: Stage
-    kinds: tuple[str, ...] | None  # the operators it starts from; () for any, None for a whole graph
+    kinds: tuple[str | type[Op], ...] | None  # the operators it starts from; () for any, None for a whole graph
     required: bool  # cannot be skipped, and may leave nodes that need lowering
     apply: Callable[..., Any]
+
+    def starts_from(self, op: Op) -> bool:
+        if not self.kinds:
+            return self.kinds is not None
+        return any(op.kind == kind if isinstance(kind, str) else isinstance(op, kind) for kind in self.kinds)
 
 
 _rules: dict[str, Rule] = {}
 
 
-def _register(function: _Function, kinds: tuple[str, ...] | None, stage: Stage, required: bool) -> _Function:
+def _register(function: _Function, kinds: tuple[str | type[Op], ...] | None, stage: Stage, required: bool) -> _Function:
     name = function.__name__
     if not function.__doc__:
         raise UsageError(f"the rule {name} needs a docstring that states its identity")
@@ -103,11 +108,12 @@ def _register(function: _Function, kinds: tuple[str, ...] | None, stage: Stage, 
 
 
 def rule(
-    *kinds: str, stage: Stage = Stage.SIMPLIFY, required: bool = False
+    *kinds: str | type[Op], stage: Stage = Stage.SIMPLIFY, required: bool = False
 ) -> Callable[[Callable[[Node, Rewrite], Values]], Callable[[Node, Rewrite], Values]]:
     """Register `function(node, build)`, which returns the node's new outputs, or None where it does not apply.
 
-    It starts from nodes of these kinds, or from every node if none is given. Its family is its module's name.
+    It starts from nodes of these kinds or classes, or from every node if none is given.
+    Its family is its module's name.
     """
     return lambda function: _register(function, kinds, stage, required)
 

@@ -16,7 +16,7 @@ def decided_if(node: Node, build: Rewrite) -> Values:
     return None if taken is None else build.inline(taken)
 
 
-@rule(stage=Stage.FOLD)
+@rule(Fallback, stage=Stage.FOLD)
 def inline_function(node: Node, build: Rewrite) -> Values:
     """A call of a local function = the function's body."""
     return node.op.lower(node, build) if isinstance(node.op, Fallback) and node.op.function(node) else None

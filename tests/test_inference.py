@@ -45,3 +45,9 @@ def test_unnamed_sizes_are_not_equal(unnamed):
 def test_contradiction_names_node_shapes_and_requirement():
     with pytest.raises(mo.ModelError, match=r"MatMul.*'y'.*inner sizes.*float\[N, 3\], float\[4, 2\]"):
         mo.load(parse("(float[N,3] a, float[4,2] b) => (float[?,?] y) { y = MatMul(a, b) }"))
+
+
+def test_moving_a_size_that_came_from_data_keeps_it():
+    text = "(int64[1] k) => (y, z) { y = ConstantOfShape(k) c = Concat<axis=0>(y, y) s = Shape(c) z = Gather(s, zero) }"
+    graph = mo.load(parse(text, zero=[0]))
+    assert graph.outputs[1].dims == [2 * graph.outputs[0].shape[0]]

@@ -62,7 +62,7 @@ def _broadcasting_inputs(node: Node) -> tuple[int, ...]:
     return ()
 
 
-@rule()
+@rule(Elementwise, "MatMul")
 def expand_before_broadcast(node: Node, build: Rewrite) -> Values:
     """f(expand(x), y) = f(x, y), where f broadcasts to that shape anyway."""
     for position, value in enumerate(node.inputs):
@@ -80,7 +80,7 @@ def expand_before_broadcast(node: Node, build: Rewrite) -> Values:
     return None
 
 
-@rule()
+@rule(Elementwise, Cast)
 def expand_after_elementwise(node: Node, build: Rewrite) -> Values:
     """f(expand(x, s), y) = expand(f(x, y), s), which is less work and may let the Expand go."""
     for position, value in enumerate(node.inputs):
@@ -120,7 +120,7 @@ def zero_initial_state(node: Node, build: Rewrite) -> Values:
     return build.like(node, [None if at in zeros else x for at, x in enumerate(node.inputs)]).outputs if zeros else None
 
 
-@rule()
+@rule(Elementwise)
 def leading_ones_before_broadcast(node: Node, build: Rewrite) -> Values:
     """f(unsqueeze(x, [0, 1, ...]), y) = f(x, y), where y has the rank already."""
     for position, value in enumerate(node.inputs):
