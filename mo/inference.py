@@ -14,6 +14,7 @@ from mo.errors import ModelError
 from mo.graph import Graph
 from mo.info import MOST_SYMBOLIC, Info
 from mo.node import ABSENT, Node, UnknownRankError
+from mo.operand_types import check_operand_types
 from mo.schemas import result_dtypes
 from mo.symbolic import Expr, Facts, bounds, unknown_integer
 from mo.symbolic.expr import Knowledge
@@ -55,6 +56,7 @@ def _infer_scope(graph: Graph, inputs: Sequence[Info], tolerant: bool) -> None:
             for value in node.dependencies():
                 value.info = value.info.resolved()
         try:
+            check_operand_types(node)
             infos = infer_node(node)
         except ModelError:
             if not tolerant:

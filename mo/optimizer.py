@@ -61,8 +61,7 @@ def rewrite(
         rewriter = Rewriter(graph, rules, settings, trace)
         rewriter.run()
         # Inferring afresh proves more only where rewriting has removed a branch or merged unknown sizes.
-        settled = not rewriter.changes or not doubts or _doubts(graph) == doubts
-        if settled:
+        if not (doubts and rewriter.changes and (rewriter.merged_sizes or _doubts(graph) != doubts)):
             break
     rewriter.finish()
     _check_writable(graph, settings)

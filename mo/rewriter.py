@@ -50,6 +50,7 @@ class Rewriter:
         self.settings = settings
         self.trace = Trace() if trace is None else trace
         self.changes = 0
+        self.merged_sizes = False  # two sizes that inference could not relate turned out to be the same
         self._build = Rewrite(graph, settings)
         self._stage = Stage.FOLD
         self._touched: deque[Node] = deque()
@@ -186,6 +187,8 @@ class Rewriter:
                     producer.extras = old.producer.extras
         elif new.graph is None and new.name is None:
             new.name = old.name
+        if producer not in fresh and (old.info.shape, old.dims) != (new.info.shape, new.dims) and not new.const:
+            self.merged_sizes = True
         best = old.info.refined(new.info)
         if new.graph is old.graph and new.producer is not None:
             new.info = best

@@ -13,7 +13,7 @@ from mo.builder import Builder
 from mo.errors import ModelError
 from mo.info import Shape
 from mo.node import UnknownRankError, Value
-from mo.symbolic import Dim, require_at_least, require_broadcast, resolve, unknown_size
+from mo.symbolic import Dim, product, require_at_least, require_broadcast, resolve, unknown_size
 from mo.tensor import Array
 
 _MOST_AXES = 64  # numpy's limit
@@ -34,7 +34,7 @@ def unknown_shape(rank: int) -> list[Dim]:
 
 def vector_length(vector: Value) -> int:
     """How many numbers an operand such as `shape` or `axes` holds, where that decides a rank."""
-    length = vector.shape[0] if vector.shape else 1
+    length = product(vector.shape)
     if not isinstance(length, int):
         raise UnknownRankError
     if length > _MOST_AXES:

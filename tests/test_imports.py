@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-CORE = """axes builder decoding dtypes encoding errors graph inference info model node op rewriter rule schemas symbolic
+CORE = """axes builder decoding dtypes encoding errors graph inference info model node op operand_types rewriter rule schemas symbolic
     tensor type_protos"""
 
 

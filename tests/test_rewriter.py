@@ -42,3 +42,11 @@ def test_names_pass_to_the_replacement():
     rewrite(graph := read_model(source), all_rules(), Settings())
     first = to_proto(graph).graph.node[0]
     assert (first.name, list(first.output)) == ("second", ["b"])
+
+
+def test_merged_twins_of_unknown_size_lead_to_further_merges():
+    text = """(bool[N] x) => (y) {
+        a = NonZero(x) b = NonZero(x) s = Shape(a) t = Shape(b)
+        p = ConstantOfShape(s) q = ConstantOfShape(t) y = Concat<axis=0>(p, q) }"""
+    rewrite(graph := read_model(parse(text)), all_rules(), Settings())
+    assert [node.kind for node in graph].count("ConstantOfShape") == 1
