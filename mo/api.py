@@ -97,7 +97,7 @@ def infer_shapes(model: Graph | ModelLike, /) -> Graph | onnx.ModelProto:
     """The same graph, with every tensor's type and shape."""
     load_extensions()
     if not isinstance(model, Graph):
-        return encoding.to_proto(read_annotated(model), Shapes.ALL)
+        return encoding.to_proto(read_annotated(model, writable=True), Shapes.ALL)
     infer_graph(graph := _copy_of(model))
     return graph
 

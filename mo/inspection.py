@@ -59,8 +59,8 @@ def tensors_of(graph: Graph) -> list[TensorFacts]:
             yield _facts(entry.declared.name, "input", entry.value.info, printer, depth)
         for node in scope.sorted_nodes():
             for value in node.outputs:
-                if value.name != "":
-                    yield _facts(ends.get(value) or value.name or "_", node.kind, value.info, printer, depth)
+                if value.name:
+                    yield _facts(ends.get(value, value.name), node.kind, value.info, printer, depth)
             for body in node.bodies:
                 yield from within(body, depth + 1)
 

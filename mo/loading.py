@@ -47,10 +47,18 @@ def read_model(model: ModelLike, *, literal: bool = False) -> Graph:
         raise ModelError(f"cannot read {error.filename or path}: {error.strerror}") from error
 
 
-def read_annotated(model: ModelLike) -> Graph:
-    """The inferred graph, node for node as its file has it. A Paddle model's is its plain translation."""
+def read_annotated(model: ModelLike, *, writable: bool) -> Graph:
+    """The inferred graph, node for node as its file has it, with a name for every tensor.
+
+    A Paddle model's is its plain translation. To be `writable`, it has the operators that ONNX lacks lowered.
+    """
     graph = read_model(model, literal=True)
-    if not isinstance(model, onnx.ModelProto) and is_paddle(Path(model)):
+    translated = not isinstance(model, onnx.ModelProto) and is_paddle(Path(model))
+    if translated or (writable and not all(node.op.standard for scope in graph.scopes() for node in scope)):
         lower_only(graph)
     infer_graph(graph)
+    for number, node in enumerate(graph.walk()):
+        for value in node.outputs:
+            if value.name is None:
+                value.name = f"{node.op.name.lower()}_{number}" + f"_{value.index}" * bool(value.index)
     return graph

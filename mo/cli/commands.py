@@ -75,7 +75,7 @@ def _infer(arguments: Namespace) -> int:
 
     output = None if arguments.destination is None else _destination(arguments.model, arguments.destination)
     with terminal.progress("infer") as announce:
-        graph = read_annotated(arguments.model)
+        graph = read_annotated(arguments.model, writable=output is not None)
         if output is not None:
             announce("write")
             with staged(output, graph.model.files) as draft:

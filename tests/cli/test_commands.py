@@ -145,6 +145,13 @@ def test_infer_stores_shapes_in_the_same_graph(mo):
     assert len(result.value_info) == len(source.node) - 1
 
 
+def test_infer_lowers_what_onnx_lacks_only_to_write_it(mo):
+    onnx.save(parse("(float[2,N] x) => (float[N] a, float[N] b) { a, b = Unbind(x) }"), "m.onnx")
+    assert re.search(r"^Unbind +b +float\[N\]", mo("infer m.onnx").out, re.M)
+    mo("infer m.onnx -o out.onnx")
+    onnx.checker.check_model("out.onnx", full_check=True)
+
+
 def test_inspect_counts_multiply_accumulates_as_a_formula(mo):
     facts = json.loads(mo("inspect model.onnx --json").out)
     convolution, product = 2 * 8 * 4 * 5 * 27, 2 * 8 * 10
