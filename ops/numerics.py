@@ -43,8 +43,9 @@ class Log1p(Elementwise):
     on_arrays = np.log1p
 
     def lower(self, node: Node, build: Builder) -> Values:
-        """Near zero 2 * atanh(x / (x + 2)), which keeps the digits that log(x + 1) would lose."""
+        """log(x + 1), and near zero one step of Newton's method to win back the digits that the sum loses."""
         x = node.inputs[0]
-        half, one, two = (build.constant(number, x.dtype) for number in (0.5, 1, 2))
-        near_zero = build.Mul(build.Atanh(build.Div(x, build.Add(x, two))), two)
-        return build.Where(build.Less(build.Abs(x), half), near_zero, build.Log(build.Add(x, one)))
+        half, one = (build.constant(number, x.dtype) for number in (0.5, 1))
+        rough = build.Log(shifted := build.Add(x, one))
+        refined = build.Sub(rough, build.Div(build.Sub(build.Expm1(rough), x), shifted))
+        return build.Where(build.Less(build.Abs(x), half), refined, rough)

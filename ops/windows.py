@@ -78,7 +78,7 @@ def _taps(node: Node, x: Array, kernel: tuple[int, ...], counts: Any, fill: floa
     return map(read, np.ndindex(kernel))
 
 
-class Conv(EvaluatedByReference):
+class Convolution(EvaluatedByReference, register=False):
     defaults = {"auto_pad": "NOTSET", "group": 1}
     weights_at = 1
 
@@ -102,9 +102,12 @@ class Conv(EvaluatedByReference):
     def result_dtype(self, node: Node) -> int:
         return node.inputs[0].dtype
 
+    def multiply_accumulates(self, node: Node) -> Dim:
+        return product([*node.output.shape, *node.inputs[self.weights_at].shape[1:]])
+
+
+class Conv(Convolution):
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        if node.inputs[0].dtype not in dtypes.FLOATS:
-            return super().evaluate(node, *inputs)
         x, weights, groups = widened(inputs[0]), widened(inputs[1]), node["group"]
         inferred: Any = self.infer(node)
         batch, channels, *spatial = shape = inferred.shape
@@ -120,16 +123,13 @@ class Conv(EvaluatedByReference):
         total: Any = sum(map(np.matmul, matrices, columns))
         return np.reshape(total.reshape(batch, channels, -1) + bias[:, None], shape)
 
-    def multiply_accumulates(self, node: Node) -> Dim:
-        return product([*node.output.shape, *node.inputs[self.weights_at].shape[1:]])
 
-
-class ConvInteger(Conv):
+class ConvInteger(Convolution):
     def result_dtype(self, node: Node) -> int:
         return dtypes.INT32
 
 
-class QLinearConv(Conv):
+class QLinearConv(Convolution):
     weights_at = 3
 
     def result_dtype(self, node: Node) -> int:

@@ -8,10 +8,11 @@ EDGES = np.float32([-np.inf, -200, -1, -0.6, -1e-10, 0, 1e-10, 0.4, 3, 80, 1e30,
 
 
 @pytest.mark.parametrize(("kind", "function"), [("Expm1", np.expm1), ("Log1p", np.log1p)])
-def test_lowering_keeps_small_arguments_exact(kind, function):
-    result = mo.optimize(parse(f"(float[N] x) => (y) {{ y = {kind}(x) }}", 29), opset=17)
+@pytest.mark.parametrize(("name", "dtype", "rounding"), [("float", np.float32, 1e-5), ("double", np.float64, 1e-12)])
+def test_lowering_keeps_small_arguments_exact(kind, function, name, dtype, rounding):
+    result = mo.optimize(parse(f"({name}[N] x) => (y) {{ y = {kind}(x) }}", 29), opset=17)
     with np.errstate(all="ignore"):
-        np.testing.assert_allclose(run(result, {"x": EDGES})[0], function(EDGES), 1e-5)
+        np.testing.assert_allclose(run(result, {"x": EDGES.astype(dtype)})[0], function(EDGES.astype(dtype)), rounding)
 
 
 @pytest.mark.parametrize("attributes", ["", "<detect_negative=0>", "<detect_positive=0>"])
