@@ -14,6 +14,7 @@ from mo.ops.movement import permutation
 from mo.ops.reshape import Reshaping
 from mo.passes.linear.affine import MOST_COEFFICIENTS, along, at_rank, stored
 from mo.passes.linear.crossing import is_elementwise
+from mo.passes.linear.plan import may_grow
 from mo.passes.shapes.formulas import reshape
 from mo.rule import Rewrite
 from mo.symbolic import product
@@ -206,7 +207,7 @@ def joined_operand(build: Rewrite, operands: Sequence[Value], bundle: Bundle) ->
     vector = np.concatenate(
         [np.broadcast_to(t.array().ravel(), n) for t, n in zip(tensors, bundle.lengths, strict=True)]
     )
-    if not build.afford(vector.nbytes - sum(tensor.nbytes for tensor in tensors)):
+    if not may_grow(build, vector.nbytes - sum(tensor.nbytes for tensor in tensors)):
         return None
     return build.constant(at_rank(along(vector, axis), max(-axis, *(operand.rank for operand in operands))))
 

@@ -21,6 +21,7 @@ MOST_STEPS = 48  # nodes that one search for a plan looks at, which keeps a grap
 _MOST_READERS = 64
 _SHAPE_READERS = ("Shape", "Size", Formula.kind)
 _NODE_BYTES = 32
+_MOST_GROWTH = 1 << 15
 
 
 def data_uses(value: Value) -> list[tuple[Node, int]] | None:
@@ -29,6 +30,11 @@ def data_uses(value: Value) -> list[tuple[Node, int]] | None:
         return None
     uses = [(user, position) for user, position in value.uses if user.kind not in _SHAPE_READERS]
     return None if any(user.graph is not value.graph or user is user.graph.sink for user, _ in uses) else uses
+
+
+def may_grow(build: Rewrite, growth: int) -> bool:
+    """A node or two are worth a new vector, but never a copy of large shared weights."""
+    return growth <= _MOST_GROWTH and build.afford(growth)
 
 
 def carry_out(build: Rewrite, plan: Plan, dropped: list[Node], source: Value) -> None:
@@ -43,7 +49,7 @@ def carry_out(build: Rewrite, plan: Plan, dropped: list[Node], source: Value) ->
             if (tensor := edit(stored(node.input(position)) or _zero_bias(node))) is None:
                 return
             constants[node, position] = tensor
-    if not build.afford(_growth(constants, dropped)):
+    if not may_grow(build, _growth(constants, dropped)):
         return
     rebuilt: dict[Node, Node] = {}
 

@@ -13,6 +13,7 @@ from networkx.utils import UnionFind
 from mo.graph import Graph
 from mo.info import Info, Shape
 from mo.node import ABSENT, Node, UnknownRankError, Value
+from mo.ops.formula import Formula
 from mo.ops.reduce import Reduce
 from mo.ops.reshape import Reshaping
 from mo.passes.linear.affine import stored
@@ -34,6 +35,7 @@ def rows_as_matrices(graph: Graph, build: Rewrite) -> None:
     """f(x @ W + b) = reshape(f(gemm(reshape(x), W, b))) for f on the last axis, where that leaves fewer nodes"""
     if not any(_is_biased_product(node) for node in graph):
         return
+    known = {tuple(node["elements"]) for node in graph if isinstance(node.op, Formula)}
     done: set[Value] = set()
     for region in map(_trim, _regions(graph)):
         # A new node keeps reading what it was built on, so the neighbour of a flattened region waits for the next call.
@@ -43,7 +45,7 @@ def rows_as_matrices(graph: Graph, build: Rewrite) -> None:
         # Siblings count once, as they are about to be merged.
         gain = len({node.inputs[0] for node in region if _is_biased_product(node)})
         cost = sum(_needs_reshape(value, region) for value in _values(region))
-        if gain > cost and (formulas := _formulas(region, build.opset)) is not None and gain > cost + formulas:
+        if gain > cost and (formulas := _formulas(region, known, build.opset)) is not None and gain > cost + formulas:
             _flatten(build, region)
             done |= touched
 
@@ -139,17 +141,19 @@ def _matrix(value: Value) -> Shape:
     return product(value.shape[:-1]), value.shape[-1]
 
 
-def _formulas(region: Region, opset: int) -> int | None:
+def _formulas(region: Region, known: set[Shape], opset: int) -> int | None:
     """About how many nodes it takes to compute the shapes to return to. None if the opset cannot say one of them."""
     computed = set()
     for needed, value in _exits(region):
         if needed.info.shape is None or not any(reshape_targets(_matrix(value), needed.shape, opset)):
             return None
+        if needed.shape in known:
+            continue
         if all(target.const for target in _targets(needed, value)) and not constant_target(
             _matrix(value), needed.shape, opset
         ):
             computed.add((needed.shape[:2], needed.rank))
-    return len(computed) + bool(computed)
+    return len(computed) + bool(computed and not known)
 
 
 def _flatten(build: Rewrite, region: Region) -> None:

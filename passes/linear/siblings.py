@@ -12,6 +12,7 @@ from mo.op import Values
 from mo.passes.linear.affine import stored
 from mo.passes.linear.branches import Branches, Bundle, joined_operand
 from mo.passes.linear.operators import Layer, layer_of
+from mo.passes.linear.plan import may_grow
 from mo.rule import Rewrite, Stage, rule
 from mo.tensor import concatenate
 
@@ -66,7 +67,7 @@ def merge_siblings(node: Node, build: Rewrite) -> Values:
     if len(group) - 2 + max(adds - 1, 0) + branches.saving <= 0:
         return None
     linears = [layer.linear for layer in group]
-    if build.afford(sum(linear.weights.nbytes for linear in linears if len(linear.node.inputs[1].uses) > 1)):
+    if may_grow(build, sum(linear.weights.nbytes for linear in linears if len(linear.node.inputs[1].uses) > 1)):
         biases = [
             np.zeros(layer.linear.channels(linear.gives)) if layer.bias is None else layer.bias for layer in group
         ]

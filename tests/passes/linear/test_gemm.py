@@ -79,3 +79,8 @@ def test_reshapes_around_a_gemm_cancel(normal):
 
 def test_reshapes_that_regroup_the_rows_stay(normal):
     assert_keeps(SANDWICH, despite="unflatten_gemm", flat=[-1, 4], w=normal(5, 4), b=normal(5), shape=[3, 2, 5])
+
+
+def test_an_empty_product_still_adds_its_term(normal):
+    text = "(float[2,K] a, float[K,3] b) => (y) { p = MatMul(a, b) y = Add(p, c) }"
+    assert_rewrites(text, to="Gemm", c=normal(3), sizes=(0,))

@@ -41,3 +41,9 @@ def test_an_rms_normalization_before_a_projection(weights):
 @pytest.mark.parametrize(("axis", "end"), [(1, "MatMul(a, w)"), (-1, "Sin(a)")])
 def test_other_rms_normalizations_stay(axis, end, weights):
     assert_keeps(rms_norm(axis, end), despite="bare_rms_normalization", **weights)
+
+
+def test_rows_of_a_dynamic_length_need_no_reshape(weights):
+    text = layer_norm("N,3,T", "y = Sin(n)").replace("a = Mul(n, g)", "")
+    feeds = [{"x": np.float32(np.arange(6 * length).reshape(2, 3, length) ** 2)} for length in (0, 1, 4)]
+    assert_rewrites(text, to="InstanceNormalization Sin", by="bare_layer_normalization", feeds=feeds, **weights)
