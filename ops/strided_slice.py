@@ -129,7 +129,7 @@ class StridedSlice(Op):
             return None
         if "axes" in node.attrs or len(entries) < len(items):
             return Axes(names="axes", spelled={"axes": node.attrs.get("axes", tuple(range(len(entries))))})
-        masks = {
+        masks: dict[str | int, Any] = {
             "begin_mask": tuple(int(item.has_begin) for item in items),
             "end_mask": tuple(int(item.has_end) for item in items),
         }

@@ -12,9 +12,9 @@ from mo.ops.common import replaced
 from mo.passes.pieces import Cut, Piece, agree_beside, pieces_of, sliced
 from mo.passes.shapes.formulas import reshape_for_free
 from mo.passes.shapes.reshapes import RESHAPES
-from mo.rule import Rewrite, rule
+from mo.rule import Rewrite, Stage, rule
 from mo.symbolic import Dim, product, surely_at_least, surely_equal, surely_nonzero
-from mo.tensor import SparseTensor, Tensor, concatenate
+from mo.tensor import SMALL, SparseTensor, Tensor, concatenate
 
 _MOST_PARTS = 128  # inputs of a Concat that are searched for each of its readers
 
@@ -128,6 +128,25 @@ def _taken(build: Rewrite, piece: Piece) -> Value | None:
     if piece.drops_axis:
         return build.Gather(piece.whole, piece.start, axis=piece.axis)
     return sliced(build, piece.whole, {piece.axis: Cut(piece.start, piece.end)})
+
+
+@rule("Concat", stage=Stage.MERGE)
+def reordered_pieces(node: Node, build: Rewrite) -> Values:
+    """concat(x[a:], x[:a]) = gather(x, indices), except along the last axis, where Gather is slow."""
+    makers = {value.made_by("Slice", "Split") for value in node.inputs}
+    if not all(maker and all(part.only_user is node or not part.uses for part in maker.outputs) for maker in makers):
+        return None
+    pieces = [piece for run, piece in _runs(node) if run]
+    whole, axis = pieces[0].whole if pieces[0] else None, _axis(node)
+    size = node.output.shape[axis]
+    if whole is None or product(whole.shape[axis + 1 :]) == 1 or not isinstance(size, int) or size > SMALL:
+        return None
+    indices: list[int] = []
+    for piece in pieces:
+        if not (piece and piece.whole is whole and isinstance(piece.start, int) and isinstance(piece.end, int)):
+            return None
+        indices += range(piece.start, piece.end)
+    return build.Gather(whole, build.constant(indices, dtypes.INT32), axis=axis) if build.afford(4 * size) else None
 
 
 @rule("Slice", "Gather", "Split")

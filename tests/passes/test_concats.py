@@ -48,6 +48,13 @@ def test_pieces_in_another_order_or_direction(concat):
     assert_keeps(f"(float[N,6] x) => (y) {{ a, b = Split<axis=1>(x) y = {concat} }}", despite="rejoin_pieces")
 
 
+def test_a_roll_is_a_gather():
+    text = "(float[%s] x) => (y) { a = Slice(x, two, end) b = Slice(x, zero, two) y = Concat<axis=0>(a, b) }"
+    assert_rewrites(text % "5,N", to="y = Gather<axis=0>(x, [2, 3, 4, 0, 1])", **N)
+    assert_keeps(text % "5", despite="reordered_pieces", **N)
+    assert_keeps(text % "M,3", despite="reordered_pieces", **N)
+
+
 JOINED = "(float[N,2] a, float[N,3] b) => (y) { c = Concat<axis=1>(a, b) %s y = Exp(p) }"
 
 

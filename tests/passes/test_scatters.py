@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+from mo.testing import assert_keeps, assert_rewrites
+
+
+def assignment(columns, reduction="none"):
+    """x[:, columns] = u, as PyTorch exports it."""
+    text = f"""(float[N,6,2] x, float[N,{len(columns)},2] u) => (y) {{
+        shape = Shape(x) n = Gather(shape, zero) rows = Range(zero, n, one) down = Unsqueeze(rows, inner)
+        grid = Shape<end=2>(u) target = Concat<axis=0>(grid, single)
+        i = Expand(down, target) j = Expand(columns, target) at = Concat<axis=-1>(i, j)
+        y = ScatterND<reduction="{reduction}">(x, at, u) }}"""
+    numbers = {"zero": np.int64(0), "one": np.int64(1), "inner": [1, 2], "single": [1]}
+    return {"text": text, "columns": np.reshape(columns, (-1, 1)), **numbers}
+
+
+@pytest.mark.parametrize(
+    ("columns", "to"),
+    [([0, 1], "Slice Concat"), ([2, 3, 4], "Split Concat"), ([-1], "Slice Concat")],
+)
+def test_an_assigned_slice_is_concatenated(columns, to):
+    assert_rewrites(**assignment(columns), to=to, by="slice_assignment")
+
+
+@pytest.mark.parametrize(
+    ("columns", "reduction"), [([0, 2], "none"), ([1, 0], "none"), ([-1, 0], "none"), ([0, 1], "add")]
+)
+def test_other_scatters_stay(columns, reduction):
+    assert_keeps(**assignment(columns, reduction), despite="slice_assignment")
