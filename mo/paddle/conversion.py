@@ -4,10 +4,10 @@ from collections import Counter
 from pathlib import Path
 
 from onnx.defs import onnx_opset_version
+from onnx.helper import make_tensor_value_info
 
 from mo.errors import ModelError
 from mo.graph import Graph
-from mo.model import DEFAULT_OPSET
 from mo.node import Value
 from mo.paddle.files import WEIGHTS_SUFFIX, find_program, read_program
 from mo.paddle.program import Declared, Program
@@ -15,9 +15,6 @@ from mo.paddle.scope import Scope
 from mo.paddle.translation import translate_block, translations
 from mo.paddle.weights import locate_weights
 from mo.tensor import FileTensor, Source, settled
-
-# Operators that are worth a later opset than the default, or cannot do without.
-_FIRST_OPSET = {"DeformConv": 19, "Col2Im": 18, "BitwiseAnd": 18, "BitwiseOr": 18, "BitwiseXor": 18}
 
 
 def read_paddle(path: Path) -> Graph:
@@ -27,18 +24,20 @@ def read_paddle(path: Path) -> Graph:
     _require_translations(program)
     graph = Graph(opset=onnx_opset_version())  # translations speak the newest form
     graph.model.header.producer_name = "PaddlePaddle"
+    graph.model.files.append(program_file)
     graph.header.name = program_file.stem
     variables = _weights(graph, program, program_file.with_suffix(WEIGHTS_SUFFIX))
     for name in program.main.arguments:
         declared = _declared(program, name)
         variables[name] = graph.add_input(name, declared.dtype, [None if n < 0 else n for n in declared.shape])
-    outputs = translate_block(Scope(graph, program, variables), program.main)
+    build = Scope(graph, program, variables)
+    outputs = translate_block(build, program.main)
     for name, value in zip(_distinct(program.output_names), outputs, strict=True):
-        graph.add_output(value, name)
+        # ONNX wants a rank for each output, and after a loop only Paddle's declaration may have one.
+        sizes = None if value.info.shape is None else [None] * value.rank
+        graph.add_output(value, name if sizes is None else make_tensor_value_info(name, value.dtype, sizes))
     graph.remove_unused()
-    graph.model.opsets[""] = max(
-        (_FIRST_OPSET.get(node.kind, DEFAULT_OPSET) for node in graph.walk()), default=DEFAULT_OPSET
-    )
+    graph.model.opsets[""] = max(build.opsets)
     return graph
 
 
@@ -54,6 +53,7 @@ def _weights(graph: Graph, program: Program, path: Path) -> dict[str, Value]:
     if not (offsets := locate_weights(path, declared)):
         return {}
     source = Source(path)
+    graph.model.files.append(path)
     return {
         name: graph.constant(settled(FileTensor(source, offsets[name], each.dtype, each.shape)), name=name)
         for name, each in declared.items()

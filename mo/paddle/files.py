@@ -31,9 +31,12 @@ def find_program(path: Path) -> Path:
 
 def read_program(path: Path) -> Program:
     try:
-        return _READERS[path.suffix](path.read_bytes())
+        program = _READERS[path.suffix](path.read_bytes())
     except ModelError as error:
         raise ModelError(f"cannot read {path}: {error}") from error
+    if not program.main.results:
+        raise ModelError(f"{path} has no outputs: it is cut short, or was not saved for inference")
+    return program
 
 
 def _is_program(file: Path) -> bool:

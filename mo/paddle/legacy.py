@@ -8,7 +8,6 @@ from mo.paddle.legacy_branches import join_branches
 from mo.paddle.program import MAX_NESTING, Block, Declared, Format, Operation, Program, element_type
 
 _TENSOR, _ARRAY = 7, 13
-_FIRST_VERSION_WITH_SCALARS = 2_005_000
 _ATTRIBUTE_FIELDS = dict(
     enumerate(
         [
@@ -41,8 +40,7 @@ def read_legacy(data: bytes) -> Program:
     main = _read_block(dict(enumerate(message.blocks)), 0, depth=0)
     main.arguments = _take_ends(main, "feed", "Out")
     main.results = _take_ends(main, "fetch", "X")
-    has_scalars = not 0 < message.version.number < _FIRST_VERSION_WITH_SCALARS
-    program = Program(Format.LEGACY, main, list(main.results), {}, set(), [], has_scalars)
+    program = Program(Format.LEGACY, main, list(main.results), {}, set(), [])
     for block in message.blocks:
         for variable in block.variables:
             _declare(program, variable)
@@ -83,7 +81,8 @@ def _read_block(unread: dict[int, Any], index: object, depth: int) -> Block:
         raise ModelError(f"block {index} is missing, or used twice")
     if depth > MAX_NESTING:
         raise ModelError("blocks are nested too deeply")
-    operations = [_read_operation(each) for each in unread.pop(index).operations]
+    message = unread.pop(index)
+    operations = [_read_operation(each) for each in message.operations]
     for operation in operations:
         if "sub_block" in operation.attributes:
             body = _read_block(unread, operation.attributes.pop("sub_block"), depth + 1)
@@ -93,7 +92,7 @@ def _read_block(unread: dict[int, Any], index: object, depth: int) -> Block:
             operation.inputs.pop("Input", None)
             operation.outputs = {}
             body.results = operation.inputs.get("Condition", [])
-    return Block(join_branches(operations))
+    return Block(join_branches(operations), locals={_plain(variable.name) for variable in message.variables})
 
 
 def _read_operation(message: Any) -> Operation:

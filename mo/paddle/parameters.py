@@ -63,6 +63,8 @@ def _list_of(kind: type) -> Reader:
         numbers = _numbers(argument)
         if not all(isinstance(number, int | float) for number in numbers):
             raise ModelError("must hold numbers")
+        if any(not -(2**63) <= number < 2**63 and (kind is int or isinstance(number, int)) for number in numbers):
+            raise ModelError("is too large")
         # A float parameter keeps an integer as it is, since it may have more digits than a float.
         return numbers if kind is float else [kind(number) for number in numbers]
 
@@ -108,11 +110,10 @@ _READERS: dict[Any, Reader] = {
 }
 
 
-def reader_for(annotation: Any) -> Reader:
+def reader_for(annotation: Any) -> Reader | None:
     if get_origin(annotation) in (Union, UnionType):
-        [annotation] = set(get_args(annotation)) - {NoneType}
-    reader: Reader = annotation.__metadata__[0] if get_origin(annotation) is Annotated else _READERS[annotation]
-    return reader
+        annotation = get_args(annotation)[0]
+    return annotation.__metadata__[0] if get_origin(annotation) is Annotated else _READERS.get(annotation)
 
 
 def is_optional(annotation: Any) -> bool:

@@ -55,7 +55,8 @@ class _Reader:
             case {"blocks": []}:
                 return Block()
             case {"blocks": [{"args": list(arguments), "ops": list(entries)}]}:
-                block = Block(arguments=[name for each in arguments for name in self.define(each)])
+                names = [name for each in arguments for name in self.define(each)]
+                block = Block(arguments=names, locals=set(names))
                 for entry in entries:
                     self.add(block, entry, depth)
                 return block
@@ -93,6 +94,7 @@ class _Reader:
                 raise _malformed(f"{operation.type} operation", operation.attributes)
             case _:
                 operation.outputs = {str(i): self.define(each) for i, each in enumerate(results)}
+                block.locals.update(operation.writes())
                 if operation.type.endswith("_") and results:
                     overwritten = _OVERWRITTEN_OPERAND.get(operation.type, "0")
                     if overwritten is not None and (names := operation.inputs.get(overwritten)):

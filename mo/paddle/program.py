@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cached_property
 from typing import Any
 
 from mo import dtypes
@@ -78,6 +76,7 @@ class Block:
     operations: list[Operation] = field(default_factory=list)
     arguments: list[str] = field(default_factory=list)
     results: list[str] = field(default_factory=list)
+    locals: set[str] = field(default_factory=set)
 
     def walk(self) -> Iterator[Operation]:
         for operation in self.operations:
@@ -85,18 +84,15 @@ class Block:
             for block in operation.blocks:
                 yield from block.walk()
 
-    def read_counts(self) -> Counter[str]:
-        """How often each variable is read, here or deeper."""
-        counts = Counter(self.results)
-        for operation in self.walk():
-            counts.update(operation.reads() + [name for block in operation.blocks for name in block.results])
-        return counts
-
-    def writes(self) -> list[str]:
-        return list(dict.fromkeys(name for each in self.walk() for name in each.writes()))
+    def overwrites(self) -> list[str]:
+        """The outer variables that it writes, here or deeper."""
+        written: list[str] = []
+        for operation in self.operations:
+            written += operation.writes() + [name for block in operation.blocks for name in block.overwrites()]
+        return [name for name in dict.fromkeys(written) if name not in self.locals]
 
 
-@dataclass
+@dataclass(slots=True)
 class Program:
     """The main block's arguments are the model's inputs, and its results the outputs."""
 
@@ -106,8 +102,3 @@ class Program:
     declared: dict[str, Declared]
     arrays: set[str]  # the variables that hold tensor arrays
     weights: list[str]
-    has_scalars: bool = True  # before Paddle 2.5, shape [1] stood in for shape []
-
-    @cached_property
-    def read_counts(self) -> Counter[str]:
-        return self.main.read_counts()

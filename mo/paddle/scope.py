@@ -13,6 +13,7 @@ from mo.axes import checked_axis
 from mo.builder import Builder, Operand
 from mo.errors import ModelError
 from mo.graph import Graph
+from mo.model import DEFAULT_OPSET
 from mo.node import Node, Value
 from mo.op import Op
 from mo.paddle.program import Declared, Operation, Program
@@ -32,10 +33,17 @@ class Scope(Builder):
         super().__init__(graph)
         self.program = program
         self.variables = dict(variables)
+        self.opsets = {DEFAULT_OPSET}  # those asked for, here or in a nested scope
         self.operation = Operation("", {}, {})  # the one being translated
 
     def nested(self) -> Scope:
-        return Scope(Graph(parent=self.graph), self.program, self.variables)
+        inner = Scope(Graph(parent=self.graph), self.program, self.variables)
+        inner.opsets = self.opsets
+        return inner
+
+    def prefer_opset(self, opset: int) -> None:
+        """Write at least this opset, unless the user names one."""
+        self.opsets.add(opset)
 
     def read(self, name: str) -> Value:
         if name in self.variables:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar, get_type_hints
 
-from mo.errors import ModelError
+from mo.errors import ModelError, UsageError
 from mo.info import Info
 from mo.node import UnknownRankError, Value
 from mo.paddle.parameters import Argument, Reader, is_optional, reader_for
@@ -56,9 +56,13 @@ class Translation:
                 sources = [str(position), *self.operands[position].split("|")]
             else:
                 sources = [*self.aliases.get(formal.name, "").split("|"), formal.name]
-            hint = hints[formal.name]
+            hint = hints.get(formal.name)
+            if not (reader := reader_for(hint)):
+                raise UsageError(
+                    f"{self.function.__name__} must annotate its parameter {formal.name} with a known type"
+                )
             default = None if formal.default is _REQUIRED and is_optional(hint) else formal.default
-            found.append(_Parameter(formal.name, sources, reader_for(hint), default))
+            found.append(_Parameter(formal.name, sources, reader, default))
         return found
 
     def apply(self, build: Scope, operation: Operation) -> None:
@@ -120,7 +124,7 @@ def assign(build: Scope, name: str, value: Value) -> None:
     if (declared := build.program.declared.get(name)) and type(value.info) is Info:
         if value.info.shape is None:  # later translations need a rank, and Paddle always has one
             value.info = Info(value.dtype or declared.dtype, [unknown_size() for _ in declared.shape])
-        elif not build.program.has_scalars and value.shape == () and declared.shape == (1,):
+        elif value.shape == () and declared.shape == (1,):  # how Paddle gave a scalar before 2.5
             value = build.flat(value)
     build.variables[name] = value
 

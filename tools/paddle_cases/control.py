@@ -6,7 +6,7 @@ import paddle
 from paddle import nn
 from paddle.static.nn import cond, switch_case, while_loop
 
-from .recording import case, floats, given, layer
+from .recording import PIR, case, floats, given, ints, layer
 
 X, STEPS = floats(-2, 4), given([3])
 
@@ -99,3 +99,50 @@ layer("python_if", Branches, X)
 layer("python_append", Collects, X, STEPS)
 layer("python_growing", Grows, X, STEPS)
 layer("python_break", Breaks, X, STEPS)
+
+
+class Widens(nn.Layer):
+    """The total starts as a Python number, and becomes a vector."""
+
+    def forward(self, x: Any, steps: Any) -> Any:
+        total, count = 0.0, 0
+        while count < steps * 2:
+            total = total + x[0]
+            count = count + steps
+        return total * 2, count
+
+
+class DefinedInOneBranch(nn.Layer):
+    def forward(self, x: Any) -> Any:
+        if paddle.shape(x)[0] > 1:
+            y = x.argmax(1, keepdim=True)
+        if paddle.shape(x)[0] > 1:
+            x = x + y[::2].sum().astype("float32")
+        return x
+
+
+class ByRows(nn.Layer):
+    def forward(self, x: Any) -> Any:
+        rows, y = [x[0]], paddle.zeros_like(x)
+        for i in range(paddle.shape(x)[0]):
+            rows.append(rows[-1] + x[i])
+            y[i] = rows[i] * 2
+        rows.pop()
+        return y, paddle.stack(rows)
+
+
+class BeamSearch(nn.Layer):
+    def __init__(self) -> None:
+        super().__init__()
+        self.cell, self.words, self.scores = nn.GRUCell(3, 4), nn.Embedding(6, 3), nn.Linear(4, 6)
+        self.decoder = nn.BeamSearchDecoder(self.cell, 0, 1, 2, self.words, self.scores)
+
+    def forward(self, x: Any) -> Any:
+        return nn.dynamic_decode(self.decoder, x, max_step_num=3)[0]
+
+
+layer("python_widening", Widens, X, STEPS, when=not PIR)
+layer("python_one_branch", DefinedInOneBranch, X, when=not PIR)
+layer("python_rows", ByRows, X, when=PIR)
+layer("beam_search", BeamSearch, X, when=not PIR)
+case("gather_tree", nn.functional.gather_tree, ints(-3, 2, 3, high=9), ints(-3, 2, 3, high=3))

@@ -9,7 +9,7 @@ import paddle.nn.functional as F
 from paddle.vision import ops
 
 from .layers import variants
-from .recording import PIR, Input, case, floats, given, ints, weight
+from .recording import PIR, Input, append_legacy, case, floats, given, ints, weight
 
 FEATURES = floats(2, 4, -6, -7)
 
@@ -44,6 +44,7 @@ SAMPLINGS = [
     ]
 ]
 case("grid_sample", variants(F.grid_sample, *SAMPLINGS), FEATURES, floats(2, 3, 4, 2, low=-1.3, high=1.3))
+case("grid_sample3d", F.grid_sample, floats(1, 2, 3, 4, 5), floats(1, 2, 2, 2, 3, low=-1, high=1))
 case("affine_grid", lambda t: [F.affine_grid(t, [2, 1, 3, 4], corners) for corners in (True, False)], floats(2, 2, 3))
 
 ROIS = FEATURES, boxes(5, extent=10), given([2, 3], "int32")
@@ -105,11 +106,8 @@ def multiclass_nms(boxes: Any, scores: Any, **changes: Any) -> Any:
     } | changes
     if PIR:
         return paddle._C_ops.multiclass_nms3(boxes, scores, None, *options.values())
-    layer = paddle.base.layer_helper.LayerHelper("multiclass_nms3")
-    types = {"Out": "float32", "Index": "int32", "NmsRoisNum": "int32"}
-    outputs = {slot: layer.create_variable_for_type_inference(t) for slot, t in types.items()}
-    layer.append_op(type="multiclass_nms3", inputs={"BBoxes": boxes, "Scores": scores}, outputs=outputs, attrs=options)
-    return list(outputs.values())
+    outputs = {"Out": "float32", "Index": "int32", "NmsRoisNum": "int32"}
+    return append_legacy("multiclass_nms3", {"BBoxes": boxes, "Scores": scores}, outputs, options)
 
 
 CANDIDATES = boxes(-1, 12, extent=8), floats(-1, 3, 12, low=0, high=1)

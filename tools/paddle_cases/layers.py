@@ -103,6 +103,9 @@ case("pool_in_padding", lambda x: F.max_pool2d(x, 2, 2, 1, ceil_mode=True), floa
 case("pool_larger_than_input", lambda x: F.avg_pool2d(x, 7, 7, ceil_mode=True), floats(1, 2, 5, 9))
 case("pool_overhanging", lambda x: [F.avg_pool2d(x, 7), F.max_pool2d(x, 7)], floats(1, 2, -5, -6))
 case("avg_pool_uneven", lambda x: F.avg_pool2d(x, 3, 2, [0, 1, 1, 2], exclusive=False), IMAGE)
+case("pool_wide_padding", lambda x: F.max_pool2d(x, 2, 2, 2), IMAGE)
+case("fractional_pool", lambda x: [F.fractional_max_pool2d(x, 3, k, 0.3) for k in (None, 2)], IMAGE, when=PIR)
+case("fractional_pool3d", lambda x: F.fractional_max_pool3d(x, 3, random_u=0.7), VOLUME, when=PIR)
 case("max_pool_mask", lambda x: F.max_pool2d(x, 3, 2, 1, return_mask=True), IMAGE)
 case("max_unpool", lambda x: F.max_unpool2d(*F.max_pool2d(x, 2, return_mask=True), 2), FIXED)
 case("max_unpool3d", lambda x: F.max_unpool3d(*F.max_pool3d(x, 2, return_mask=True), 2), floats(1, 2, 2, 4, 4))
@@ -124,6 +127,7 @@ layer("batch_norm3d", lambda: nn.BatchNorm3D(4), VOLUME)
 layer("batch_norm_last", lambda: nn.BatchNorm2D(4, data_format="NHWC"), LAST)
 layer("batch_norm_bare", lambda: nn.BatchNorm2D(4, weight_attr=False, bias_attr=False), IMAGE)
 layer("batch_norm_with_act", lambda: nn.BatchNorm(4, act="relu"), IMAGE)
+layer("batch_norm_of_batch", lambda: nn.BatchNorm2D(4, use_global_stats=False), IMAGE, when=PIR)
 layer("layer_norm", lambda: nn.LayerNorm([4, 5]), WIDE)
 layer("layer_norm_bare", lambda: nn.LayerNorm(5, weight_attr=False, bias_attr=False), WIDE)
 layer("instance_norm", lambda: nn.InstanceNorm2D(4), IMAGE)
@@ -203,6 +207,7 @@ case(
     CHANCES,
     CHANCES,
 )
+case("weighted_loss", lambda x, y: F.binary_cross_entropy_with_logits(x, y, pos_weight=y[0] * 3), ROWS, CHANCES)
 case("kl_div", lambda x, y: [F.kl_div(x, y, how) for how in ("none", "batchmean")], ROWS, CHANCES)
 case(
     "cross_entropy",

@@ -52,6 +52,14 @@ def weight(*shape: int, low: float = -1, high: float = 1) -> Any:
     return paddle.static.create_parameter(list(shape), "float32", default_initializer=initializer)
 
 
+def append_legacy(kind: str, inputs: dict[str, Any], types: dict[str, str], attributes: dict[str, Any]) -> list[Any]:
+    """Add an operation to the ProgramDesc being built, and return its outputs, whose slots have these types."""
+    layer = paddle.base.layer_helper.LayerHelper(kind)
+    outputs = {slot: layer.create_variable_for_type_inference(dtype) for slot, dtype in types.items()}
+    layer.append_op(type=kind, inputs=inputs, outputs=outputs, attrs=attributes)
+    return list(outputs.values())
+
+
 def flattened(outputs: Any) -> list[Any]:
     if isinstance(outputs, list | tuple):
         return [tensor for part in outputs for tensor in flattened(part)]

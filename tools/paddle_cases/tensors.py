@@ -34,6 +34,7 @@ case("unary_int", each("abs square neg"), WHOLE)
 case("logit", lambda x: [P.logit(x, 0.1), P.logit(x * 0.4 + 0.5)], UNIT)
 case("classify", each("isnan isinf isfinite nan_to_num"), ODD)
 case("binary", each("add subtract multiply divide maximum minimum heaviside"), X, floats(3, 1))
+case("classify_int", each("isnan isinf isfinite"), WHOLE)
 case("atan2", P.atan2, given([1, -1, 0, 2, -2, 0, 0, 1], "float32"), given([2, -3, -1, -1, 1, 0, 1, 0], "float32"))
 case("binary_int", each("add multiply divide maximum floor_divide remainder"), WHOLE, DIVISOR)
 case("remainder_float", P.remainder, X, given([1.5, -0.7, 2, -2], "float32"))
@@ -81,6 +82,11 @@ case("argmax", lambda x: [P.argmax(x, 1), P.argmin(x, -1, True, "int32"), P.argm
 case("argmax_flat_keep", lambda x: P.argmax(x, keepdim=True), X)
 case("cumsum", lambda x: [P.cumsum(x, 1), P.cumsum(x), P.cumsum(x, -1, "int64")], X)
 case("cumprod", lambda x: [P.cumprod(x, 0), P.cumprod(x, -1)], X)
+case("running", lambda x: [P.cummax(x, 1), P.cummin(x, -1), P.logcumsumexp(x, 0)], X)
+case("running_ties", lambda x: P.cummax(x, 0), ints(-9, high=3))
+case("renorm", lambda x: P.renorm(x, 2, 1, 5.0), X)
+case("reduce_as", lambda x, y: P.reduce_as(x, y), FIXED, floats(3, 1), when=PIR)
+case("runs", lambda x: [P.unique_consecutive(x, True, True), P.unique_consecutive(x, axis=0)], ints(-9, 2, high=2))
 case("topk", lambda x: [P.topk(x, 2), P.topk(x, 1, 1, largest=False)], X)
 case("topk_tensor", P.topk, X, TWO)
 case("sort", lambda x: [P.sort(x), P.argsort(x, 0), P.argsort(x, 1, descending=True)], X)
@@ -101,6 +107,7 @@ case("searchsorted_rows", lambda edges, x: P.searchsorted(P.sort(edges), x), MAT
 # Linear algebra
 case("matmul", lambda x, y: [x @ y.t(), P.matmul(x, y, False, True), P.matmul(x, x, True)], X, floats(5, 4))
 case("matmul_vector", lambda x, v: [P.matmul(x, v, False, True), P.mv(x, v), P.dot(v, v)], MATRIX, floats(4))
+case("baddbmm", lambda c, x, y: P.baddbmm(c, x, y, 0.5, 2.0), floats(2, 3, 2), FIXED, floats(2, 4, 2), when=PIR)
 case("bmm", P.bmm, X, floats(-2, 4, 2))
 case("dot_rows", P.dot, MATRIX, MATRIX)
 case("addmm", lambda c, x, y: P.addmm(c, x, y, 0.5, 2.0), floats(1, 2), floats(3, 4), floats(4, 2))
@@ -111,6 +118,10 @@ case("cross", lambda x, y: [P.cross(x, y), P.cross(x, y, 1)], floats(2, 3, 4), F
 case("triangles", lambda x: [P.tril(x), P.triu(x, 1), P.tril(x, -1)], X)
 case("diagonal", lambda x: [P.diagonal(x, 1, 1, 2), P.diagonal(x, -1), P.trace(x, 0, 1, 2)], X)
 case("diag", lambda v, m: [P.diag(v), P.diag(v, -1, 2.0), P.diag(m, 1)], floats(3), floats(3, 4))
+case("diag_embed", lambda x: [P.diag_embed(x), P.diag_embed(x, 1, 2, 0)], X)
+case("triangle_indices", lambda x: [x, P.tril_indices(3, 4, -1), P.triu_indices(3, 4, 1)], X)
+case("matrix_chains", lambda x: [P.linalg.matrix_power(x, 5), P.linalg.multi_dot([x, x.t(), x])], floats(3, 3))
+case("covariance", P.linalg.cov, floats(3, 4))
 case("det", P.linalg.det, floats(2, 3, 3))
 
 # Making tensors
@@ -128,6 +139,7 @@ case(
     floats(1),
     given([5], "int32"),
 )
+case("logspace", lambda x: x + P.logspace(0, 2, 4), X)
 case("eye", lambda x: [x @ P.eye(4, 2), P.eye(3, dtype="int32")], X)
 case("meshgrid", P.meshgrid, floats(-2), floats(3))
 case("one_hot", lambda x: P.nn.functional.one_hot(x, 5), ints(-2, 3, high=5))
@@ -135,6 +147,8 @@ case("sequence_mask", lambda x: [P.nn.functional.sequence_mask(x, n) for n in (6
 case("sizes", lambda x: [P.shape(x), P.numel(x), P.shape(x)[1:], P.is_empty(x)], X)
 case("uniform", lambda x: P.floor(P.uniform(P.shape(x), min=2, max=2.9)), X)
 case("gaussian", lambda x: P.normal(100, 0.1, P.shape(x)) > 90, X)
+case("bernoulli", lambda x: P.bernoulli(x.astype("float32")), FLAGS)
+case("randperm", lambda x: x + P.sort(P.randperm(4)), WHOLE)
 case("randint", lambda x: P.randint(4, 5, P.shape(x)), X)
 
 # Moving elements
@@ -164,6 +178,7 @@ case("pad", lambda x: P.nn.functional.pad(x, [1, 0, 0, 2, 1, 1], value=2.0), X)
 
 # Slices
 case("slice", lambda x: [x[1:], x[:, -1], x[..., 1:-1], x[0, 1, 2], x[:, None, :2]], X)
+case("slice_rows_twice", lambda x: [x[-1, 1:, -2], x[-1, ::-1, 0]], X)
 case("slice_tensors", lambda x, n: [P.slice(x, [1, 2], [0, n], [n, 99]), x[:, n[0]]], X, TWO)
 case("slice_backwards", lambda x: [x[::-1], x[:, 1::-1], x[..., ::-2], x[..., 3:0:-1], x[1, ::2]], X)
 case("slice_past_front", lambda x: [P.strided_slice(x, [0], [-1], [end], [-1]) for end in (-1, -9)], X)
@@ -203,6 +218,14 @@ case(
     FIXED,
     ints(2, 1, 4, high=3),
     floats(2, 1, 4),
+)
+case(
+    "put_extreme",
+    lambda x, i, v: [P.put_along_axis(x, i, v, 1, how, False) for how in ("amax", "add")],
+    FIXED,
+    ints(2, 3, 4, high=3),
+    FIXED,
+    when=PIR,
 )
 case("index_add", lambda x, i, v: P.index_add(x, i, 1, v), FIXED, PICKS, floats(2, 4, 4))
 case("index_put", lambda x, i, v: P.index_put(x, (i[:, 0], i[:, 1]), v, True), FIXED, PAIRS, floats(3, 4))

@@ -1,11 +1,13 @@
 """Pooling to a given size, where window i spans floor(i * n / size) up to ceil((i + 1) * n / size)."""
 
+from mo import dtypes
 from mo.builder import Builder
 from mo.errors import ModelError
 from mo.info import Info
 from mo.node import Node, Value
 from mo.op import Op
-from mo.paddle.scope import Scope
+from mo.paddle.scope import END, Scope
+from mo.paddle.translation import translates
 
 
 def adaptive_pool(build: Scope, x: Value, sizes: list[int], mode: str) -> Value:
@@ -65,6 +67,10 @@ def _windows(build: Builder, x: Value, axis: int, size: int) -> tuple[Value, Val
     length = build.Gather(build.Shape(x), axis)
     scaled = build.Mul(build.Unsqueeze(build.Range(0, size, 1), [1]), length)
     first, last = build.Div(scaled, size), build.Div(build.Sub(build.Add(scaled, length), 1), size)
+    return _rows(build, first, last)
+
+
+def _rows(build: Builder, first: Value, last: Value) -> tuple[Value, Value]:
     widest = build.Add(build.ReduceMax(build.Sub(last, first), keepdims=0), 1)
     members = build.Add(first, build.Range(0, widest, 1))
     return build.Min(members, last), build.LessOrEqual(members, last)
@@ -78,3 +84,23 @@ def _pool_axis(build: Builder, x: Value, axis: int, size: int, is_max: bool) -> 
     shares = build.Cast(counts, to=x.dtype)
     shares = build.Reshape(build.Div(shares, build.ReduceSum(shares, [1])), [0, 0] + [1] * (x.rank - 1 - axis))
     return build.ReduceSum(build.Mul(windows, shares), [axis + 1], keepdims=0)
+
+
+@translates("fractional_max_pool2d fractional_max_pool3d", legacy="", sizes="output_size")
+def fractional_max_pool(build: Scope, x: Value, *, sizes: list[int], kernel_size: list[int], random_u: float) -> Value:
+    if not random_u:
+        raise ModelError("its windows are random; give the layer a random_u")
+    for axis, (size, kernel) in enumerate(zip(sizes, kernel_size, strict=True), 2):
+        length = build.cast(build.size(x, axis), dtypes.FLOAT)
+        step, phase = build.Div(build.Sub(length, kernel), size - bool(kernel)), build.constant(float(random_u))
+        if not kernel:  # keep every window within one of the mean length
+            base = build.Floor(step)
+            most = build.Sub(build.Div(build.Sub(build.Add(length, 1), base), step), size - 1)
+            phase = build.Mul(phase, build.Min(build.Sub(build.Div(build.Add(base, 2), step), 1), most))
+        edges = build.cast(build.Mul(build.Add(build.Range(0.0, size + 1.0, 1.0), phase), step), dtypes.INT64)
+        edges = build.trailing(build.Sub(edges, build.Gather(edges, 0)), 1)
+        first = build.Slice(edges, [0], [-1])
+        end = build.Add(first, kernel) if kernel else build.Slice(edges, [1], [END])
+        members, _ = _rows(build, first, build.Sub(build.Min(end, build.size(x, axis)), 1))
+        x = build.ReduceMax(build.Gather(x, members, axis=axis), [axis + 1], keepdims=0)
+    return x

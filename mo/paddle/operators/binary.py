@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import reduce
 
 from mo import dtypes
+from mo.errors import ModelError
 from mo.node import Value
 from mo.paddle.scope import Scope
 from mo.paddle.translation import translates
@@ -18,6 +19,8 @@ def _binary(name: str, formula: str | _Formula, legacy: str | None = None, opera
     @translates(name, f"{operands} -> Out", legacy=legacy)
     def translate(build: Scope, x: Value, y: Value, *, axis: int = -1) -> Value:
         if axis != -1:  # the operand of lower rank starts at this axis of the other
+            if not 0 <= axis <= max(x.rank, y.rank):
+                raise ModelError(f"axis {axis} is out of range")
             x, y = build.trailing(x, y.rank - x.rank - axis), build.trailing(y, x.rank - y.rank - axis)
         if x.dtype != y.dtype:
             common = max(
@@ -55,6 +58,15 @@ def _logical(kind: str) -> _Formula:
 
 def _or_logical(kind: str, logical: str) -> _Formula:
     return lambda build, x, y: build.node(logical if x.dtype == dtypes.BOOL else kind, [x, y]).output
+
+
+def _bitwise(kind: str) -> _Formula:
+    def formula(build: Scope, x: Value, y: Value) -> Value:
+        if x.dtype != dtypes.BOOL:
+            build.prefer_opset(18)
+        return _or_logical(f"Bitwise{kind}", kind)(build, x, y)
+
+    return formula
 
 
 def _is_negative(build: Scope, x: Value) -> Value:
@@ -98,7 +110,7 @@ _binary("greater_than", "Greater")
 _binary("greater_equal", "GreaterOrEqual")
 for _kind in ("And", "Or", "Xor"):
     _binary(f"logical_{_kind.lower()}", _logical(_kind))
-    _binary(f"bitwise_{_kind.lower()}", _or_logical(f"Bitwise{_kind}", _kind))
+    _binary(f"bitwise_{_kind.lower()}", _bitwise(_kind))
 
 
 @translates("add_n", legacy="sum")

@@ -1,38 +1,26 @@
-"""Branches, loops and tensor arrays."""
+"""Branches and loops."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 
+import numpy as np
 from onnx import TypeProto, helper
 
 from mo import dtypes
 from mo.graph import Graph
 from mo.info import SequenceInfo
 from mo.node import Value
-from mo.paddle.program import Block, Format
+from mo.paddle.program import Block
 from mo.paddle.scope import Scope
 from mo.paddle.translation import assign, translate_block, translates
 
-
-def _overwritten(build: Scope, blocks: list[Block]) -> list[str]:
-    """The variables that the blocks write and that matter outside them, or in their next run."""
-    inside = sum((block.read_counts() for block in blocks), Counter[str]())
-    written = dict.fromkeys(name for block in blocks for name in block.writes())
-    program = build.program
-    return [
-        name
-        for name in written
-        if name in build.variables
-        or program.read_counts[name] > inside[name]
-        or (name in program.arrays and program.format is Format.LEGACY)
-    ]
+_UNDEFINED = float(np.float32(1.77113e27))  # what Paddle 2 puts in a variable that Python has not yet assigned
 
 
-def _placeholder(build: Scope, like: Value) -> Value:
-    """Stands where a variable has no value yet, since ONNX wants one of the right type."""
+def _standing_for(build: Scope, like: Value, number: Value | None = None) -> Value:
+    """A value of the type and rank that ONNX wants, for a variable that holds nothing or only a number."""
     if isinstance(like.info, SequenceInfo):
         return build.SequenceEmpty(dtype=like.info.item_dtype)
-    return build.fill(build.vector(*[1] * like.rank), 0, like.dtype)
+    return build.reshape(build.cast(number or build.constant(0), like.dtype), *[1] * like.rank)
 
 
 def _finished(build: Scope, outputs: Sequence[Value]) -> Graph:
@@ -41,7 +29,7 @@ def _finished(build: Scope, outputs: Sequence[Value]) -> Graph:
     return build.graph
 
 
-def _choose(
+def choose(
     build: Scope, condition: Value, then: Callable[[Scope], Value], otherwise: Callable[[Scope], Value]
 ) -> Value:
     first, second = build.nested(), build.nested()
@@ -54,22 +42,22 @@ def _choose(
 def branch(build: Scope, condition: Value) -> None:
     operation = build.operation
     blocks = [*operation.blocks, Block()][:2]
-    changed = _overwritten(build, blocks)
+    written = dict.fromkeys(name for block in blocks for name in block.overwrites())
+    # ProgramDesc hands a branch's result over in an outer variable that has no other use.
+    handed_over = {name for block in blocks for name in block.results} - build.variables.keys()
+    changed = [name for name in written if name not in handed_over]
     scopes = [build.nested() for _ in blocks]
     sides = [
-        [*translate_block(scope, block), *map(scope.variables.get, changed)]
+        [*translate_block(scope, block), *(_current(scope, name) for name in changed)]
         for scope, block in zip(scopes, blocks, strict=True)
     ]
     names = operation.writes() + changed
     if not names:
         return
-    bodies = []
-    for scope, own, others in zip(scopes, sides, reversed(sides), strict=True):
-        outputs = []
-        for name, value, other in zip(names, own, others, strict=True):
-            outputs.append(_agreeing(scope, name, value, other))
-        bodies.append(_finished(scope, outputs))
-    then, otherwise = bodies
+    then, otherwise = (
+        _finished(scope, [_agreeing(scope, *each) for each in zip(names, own, others, strict=True)])
+        for scope, own, others in zip(scopes, sides, reversed(sides), strict=True)
+    )
     node = build.node(
         "If", [build.cast(condition, dtypes.BOOL)], {"then_branch": then, "else_branch": otherwise}, len(names)
     )
@@ -77,10 +65,15 @@ def branch(build: Scope, condition: Value) -> None:
         assign(build, name, value)
 
 
+def _current(build: Scope, name: str) -> Value | None:
+    return build.read(name) if name in build.program.arrays else build.variables.get(name)
+
+
 def _agreeing(build: Scope, name: str, value: Value | None, other: Value | None) -> Value:
     """A branch's result in the type that the variable is declared with."""
-    if value is None:
-        return build.read(name) if other is None else _placeholder(build, other)
+    if other and (value is None or value.scalar == _UNDEFINED):
+        return _standing_for(build, other)
+    value = value or build.read(name)
     declared = build.program.declared.get(name)
     return build.cast(value, declared.dtype) if other and declared and value.dtype != other.dtype else value
 
@@ -90,16 +83,16 @@ def select(build: Scope, choices: list[Value], mask: Value) -> Value:
     *earlier, last = choices
     if not earlier:
         return last
-    return _choose(build, build.Equal(mask, len(earlier)), lambda _: last, lambda inner: select(inner, earlier, mask))
+    return choose(build, build.Equal(mask, len(earlier)), lambda _: last, lambda inner: select(inner, earlier, mask))
 
 
 @translates("while", "Condition ->")
 def loop(build: Scope, condition: Value) -> None:
     operation, body = build.operation, build.nested()
     [block] = operation.blocks
-    changed = _overwritten(build, [block])
+    changed = block.overwrites()
     initial: list[Value | None] = [build.read(name) for name in operation.reads()[1:]]
-    initial += [build.read(name) if name in build.program.arrays else build.variables.get(name) for name in changed]
+    initial += [_current(build, name) for name in changed]
     body.graph.add_input("iteration", dtypes.INT64, [])
     body.graph.add_input("condition", dtypes.BOOL, [])
     carried = [_carry(body, name, first) for name, first in zip(block.arguments + changed, initial, strict=True)]
@@ -108,9 +101,9 @@ def loop(build: Scope, condition: Value) -> None:
     _finished(body, [body.scalar(again), *final])
     starts = []
     for entry, argument, first, last in zip(body.graph.inputs[2:], carried, initial, final, strict=True):
-        if first is None or (not argument.uses and _kind(first) != _kind(last)):
-            # Paddle starts a variable that the loop defines from any number, of any type.
-            first = _placeholder(build, last)
+        if first is None or (not argument.uses and first.info.shape in ((), (1,)) and _kind(first) != _kind(last)):
+            # Paddle starts a variable that the loop defines from a number, whatever it becomes.
+            first = _standing_for(build, last, first)
             entry.declared.type.CopyFrom(_type_of(first))
         starts.append(first)
     node = build.node("Loop", [None, build.scalar(condition), *starts], {"body": body.graph}, len(starts))
@@ -134,35 +127,3 @@ def _carry(body: Scope, name: str, first: Value | None) -> Value:
     if first:
         body.variables[name] = argument
     return argument
-
-
-@translates("create_array", "-> Out", legacy="")
-def create_array(build: Scope) -> Value:
-    return build.SequenceEmpty(dtype=build.declared().dtype)
-
-
-@translates("array_length", legacy="lod_array_length")
-def array_length(build: Scope, array: Value) -> Value:
-    return build.Unsqueeze(build.SequenceLength(array), [0])
-
-
-@translates("array_read slice_array_dense", "X I|starts -> Out", legacy="read_from_array")
-def array_read(build: Scope, array: Value, index: Value) -> Value:
-    return build.SequenceAt(array, build.scalar(index))
-
-
-@translates("array_write", "Array X I -> Out", legacy="write_to_array")
-def array_write(build: Scope, array: Value | None, x: Value, index: Value) -> Value:
-    items = array or build.read(build.operation.writes()[0])
-    if (wrapped := index.made_by("Unsqueeze")) and (length := wrapped.inputs[0].made_by("SequenceLength")):
-        if length.inputs[0] is items:
-            return build.SequenceInsert(items, x)
-    index = build.cast(build.scalar(index), dtypes.INT64)
-    is_taken = build.Less(index, build.SequenceLength(items))
-    others = _choose(build, is_taken, lambda inner: inner.SequenceErase(items, index), lambda _: items)
-    return build.SequenceInsert(others, x, index)
-
-
-@translates("array_to_tensor", legacy="tensor_array_to_tensor")
-def array_to_tensor(build: Scope, array: Value, *, axis: int = 0, use_stack: bool = False) -> Value:
-    return build.ConcatFromSequence(array, axis=axis, new_axis=use_stack)

@@ -97,6 +97,7 @@ def deformable_conv(
     groups: int = 1,
     deformable_groups: int = 1,
 ) -> Value:
+    build.prefer_opset(19)
     pads = explicit_pads(paddings, 2)
     return build.DeformConv(
         x,
@@ -138,4 +139,5 @@ def fold(
     paddings: list[int],
     dilations: list[int],
 ) -> Value:
+    build.prefer_opset(18)
     return build.Col2Im(x, output_sizes, kernel_sizes, strides=strides, pads=paddings, dilations=dilations)

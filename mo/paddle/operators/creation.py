@@ -12,7 +12,7 @@ from mo.paddle.scope import Scope
 from mo.paddle.translation import translates
 from mo.tensor import SMALL, Array
 
-_SHAPE = "ShapeTensor|ShapeTensorList|shape"
+SHAPE = "ShapeTensor|ShapeTensorList|shape"
 
 
 @translates("full", "-> Out", legacy="")
@@ -22,7 +22,7 @@ def constant(build: Scope, *, shape: list[int], value: float, dtype: DType) -> V
     return build.ConstantOfShape(shape, value=_converted([value], dtype))
 
 
-@translates("full_with_tensor", f"ValueTensor|str_value|value {_SHAPE} -> Out", legacy="fill_constant")
+@translates("full_with_tensor", f"ValueTensor|str_value|value {SHAPE} -> Out", legacy="fill_constant")
 def filled(build: Scope, value: Scalar, shape: Vector, *, dtype: DType) -> Value:
     if value.graph is not None:
         return build.Expand(build.cast(value, dtype), shape)
@@ -57,7 +57,7 @@ def filled_for_batch(
     return filled(build, value, sizes, dtype=dtype)
 
 
-@translates("empty", f"{_SHAPE} -> Out")
+@translates("empty", f"{SHAPE} -> Out")
 def empty(build: Scope, shape: Vector, *, dtype: DType) -> Value:
     return build.fill(shape, 0, dtype)
 
@@ -154,17 +154,7 @@ def is_empty(build: Scope, x: Value) -> Value:
     return build.Equal(build.Size(x), 0)
 
 
-@translates("uniform", f"{_SHAPE} min max -> Out", legacy="uniform_random")
-def uniform(build: Scope, shape: Vector, low: float, high: float, *, dtype: DType) -> Value:
-    return build.cast(build.RandomUniformLike(build.ConstantOfShape(shape), low=float(low), high=float(high)), dtype)
-
-
-@translates("gaussian", f"{_SHAPE} -> Out", legacy="gaussian_random")
-def gaussian(build: Scope, shape: Vector, *, mean: float = 0, std: float = 1, dtype: DType) -> Value:
-    return build.cast(build.RandomNormalLike(build.ConstantOfShape(shape), mean=float(mean), scale=float(std)), dtype)
-
-
-@translates("randint", f"{_SHAPE} -> Out")
-def random_integers(build: Scope, shape: Vector, *, low: int = 0, high: int, dtype: DType) -> Value:
-    drawn = build.cast(build.Floor(uniform(build, shape, low, high, dtype=dtypes.FLOAT)), dtype)
-    return build.Min(drawn, high - 1)  # rounding can reach the open end
+@translates("logspace", "Start Stop Num Base -> Out")
+def logspace(build: Scope, start: Scalar, stop: Scalar, count: Scalar, base: Scalar, *, dtype: DType) -> Value:
+    exponents = linspace(build, start, stop, count, dtype=dtypes.DOUBLE)
+    return build.cast(build.Pow(build.cast(base, dtypes.DOUBLE), exponents), dtype)

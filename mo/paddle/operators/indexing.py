@@ -77,12 +77,15 @@ def scatter_nd_add(build: Scope, x: Value, index: Value, updates: Value) -> Valu
 def put_along_axis(
     build: Scope, x: Value, index: Value, values: Value, *, axis: int, reduce: str = "assign", include_self: bool = True
 ) -> Value:
-    reductions = {"assign": None, "add": "add", "mul": "mul", "multiply": "mul"}
+    reductions = {"assign": None, "add": "add", "mul": "mul", "multiply": "mul", "amax": "max", "amin": "min"}
     if reduce not in reductions:
         raise ModelError(f"reduce={reduce!r} is not supported")
-    if not include_self and reduce != "assign":
-        x = build.ScatterElements(x, index, build.fill(build.Shape(index), reduce != "add", x.dtype), axis=axis)
     values = build.Slice(values, [0] * index.rank, build.Shape(index))  # Paddle allows spare ones
+    if reduce in ("amax", "amin"):
+        build.prefer_opset(18)
+    if not include_self and reduce != "assign":  # start from what leaves the values as they are
+        neutral = values if reduce in ("amax", "amin") else build.fill(build.Shape(index), reduce != "add", x.dtype)
+        x = build.ScatterElements(x, index, neutral, axis=axis)
     return build.ScatterElements(x, index, values, axis=axis, reduction=reductions[reduce])
 
 

@@ -1,6 +1,8 @@
 """Matrix products and their relatives."""
 
-from mo.axes import checked_axes
+from functools import reduce
+
+from mo.errors import ModelError
 from mo.node import Value
 from mo.paddle.scope import Scope
 from mo.paddle.translation import translates
@@ -75,37 +77,16 @@ def determinant(build: Scope, x: Value) -> Value:
     return build.Det(x)
 
 
-@translates("tril", legacy="tril_triu")
-def triangle(build: Scope, x: Value, *, diagonal: int = 0, lower: bool = True) -> Value:
-    return build.Trilu(x, diagonal or None, upper=not lower)
+@translates("multi_dot")
+def chained_matmul(build: Scope, factors: list[Value]) -> Value:
+    return reduce(build.MatMul, factors)
 
 
-@translates("triu", legacy="")
-def upper_triangle(build: Scope, x: Value, *, diagonal: int = 0) -> Value:
-    return triangle(build, x, diagonal=diagonal, lower=False)
-
-
-@translates("diagonal", "Input -> Out")
-def diagonal(build: Scope, x: Value, *, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Value:
-    axes = checked_axes([axis1, axis2], x.rank)
-    x = build.Transpose(x, perm=[axis for axis in range(x.rank) if axis not in axes] + axes)
-    row, column, width = max(-offset, 0), max(offset, 0), build.size(x, -1)
-    length = build.Min(build.Sub(build.size(x, -2), row), build.Sub(width, column))
-    places = build.Add(
-        build.Mul(build.Range(0, length, 1), build.Add(width, 1)), build.Add(build.Mul(width, row), column)
-    )
-    return build.Gather(build.reshape(x, *[0] * (x.rank - 2), -1), places, axis=-1)
-
-
-@translates("trace", "Input -> Out")
-def trace(build: Scope, x: Value, *, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Value:
-    return build.ReduceSum(diagonal(build, x, offset=offset, axis1=axis1, axis2=axis2), [-1], keepdims=0)
-
-
-@translates("diag", legacy="diag_v2")
-def diag(build: Scope, x: Value, *, offset: int = 0, padding_value: float = 0) -> Value:
-    if x.rank == 2:
-        return diagonal(build, x, offset=offset)
-    by_column = build.Pad(build.flat(x), [max(offset, 0), max(-offset, 0)])
-    columns = build.positions(by_column, 0)
-    return build.Where(build.Equal(build.trailing(build.Add(columns, offset), 1), columns), by_column, padding_value)
+@translates("matrix_power")
+def matrix_power(build: Scope, x: Value, *, n: int) -> Value:
+    if n < 1:
+        raise ModelError("only positive powers are supported")
+    if n == 1:
+        return x
+    even = matrix_power(build, build.MatMul(x, x), n=n // 2)
+    return build.MatMul(even, x) if n % 2 else even

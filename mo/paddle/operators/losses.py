@@ -1,7 +1,7 @@
 """Losses, which some models give as a score."""
 
-from mo.errors import ModelError
 from mo.node import Value
+from mo.paddle.program import Format
 from mo.paddle.scope import Scope
 from mo.paddle.translation import translates
 
@@ -23,10 +23,13 @@ def binary_cross_entropy(build: Scope, x: Value, label: Value) -> Value:
 def binary_cross_entropy_of_logits(
     build: Scope, x: Value, label: Value, weight: Value | None, *, ignore_index: int = -100, normalize: bool = False
 ) -> Value:
-    if weight:
-        raise ModelError("pos_weight is not supported")
     counted = build.cast(build.Not(build.Equal(label, ignore_index)), x.dtype)
-    loss = build.Mul(build.Sub(build.Softplus(x), build.Mul(x, label)), counted)
+    # Softplus(x) is split in two, and the formats disagree on the part that the weight applies to.
+    plain = build.Relu(x) if build.program.format is Format.LEGACY else x
+    rest = build.Softplus(build.Neg(build.Abs(x) if build.program.format is Format.LEGACY else x))
+    loss = build.Mul(
+        build.Add(build.Sub(plain, build.Mul(x, label)), build.Mul(rest, weight) if weight else rest), counted
+    )
     return build.Div(loss, build.Max(build.ReduceSum(counted, keepdims=0), 1e-5)) if normalize else loss
 
 

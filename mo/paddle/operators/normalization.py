@@ -27,10 +27,18 @@ def batch_norm(
     *,
     epsilon: float = 1e-5,
     layout: str = "NCHW",
+    trainable_statistics: bool = False,
+    use_global_stats: bool = False,
 ) -> Value:
+    x = build.channels_first(x, layout)
     if not (scale and bias):
         scale, bias = _affine(build, mean, build.Shape(mean), scale, bias)
-    y = build.BatchNormalization(build.channels_first(x, layout), scale, bias, mean, variance, epsilon=float(epsilon))
+    if trainable_statistics and not use_global_stats:  # such a layer measures the batch even at inference
+        axes = [0, *range(2, x.rank)]
+        mean = build.ReduceMean(x, axes)
+        centered = build.Sub(x, mean)
+        mean, variance = build.flat(mean), build.ReduceMean(build.Mul(centered, centered), axes, keepdims=0)
+    y = build.BatchNormalization(x, scale, bias, mean, variance, epsilon=float(epsilon))
     return build.in_layout(y, layout)
 
 

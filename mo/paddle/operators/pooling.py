@@ -47,9 +47,7 @@ def pool(
         y = _max_pool(build, x, window)
     elif pooling_type == "avg":
         y = build.AveragePool(x, **window) if exclusive else _average_with_padding(build, x, window)
-    elif norm_type % 2 == 0:
-        y = build.LpPool(x, p=int(norm_type), **window)
-    else:  # LpPool would take absolute values, and Paddle does not
+    else:  # LpPool would take absolute values, which Paddle does not
         y = build.Pow(_window_sums(build, build.Pow(x, float(norm_type)), window), 1 / norm_type)
     return build.in_layout(y, data_format)
 
@@ -78,15 +76,15 @@ def _average_with_padding(build: Scope, x: Value, window: dict[str, Any]) -> Val
 
 
 def _max_pool(build: Scope, x: Value, window: dict[str, Any]) -> Value:
-    """With `ceil_mode`, Paddle keeps a last window that starts in the padding, and ONNX drops it."""
-    rank, pads = x.rank - 2, window.get("pads")
-    if window.get("ceil_mode") and pads:
-        reaches = zip(pads[rank:], window["strides"], window["kernel_shape"], strict=True)
-        if any(pad + stride > kernel for pad, stride, kernel in reaches):
-            lowest = float(np.finfo(np.float16 if x.dtype == dtypes.FLOAT16 else np.float32).min)
-            ends = [pad + stride - 1 for pad, stride in zip(pads[rank:], window["strides"], strict=True)]
-            x = build.Pad(x, [0, 0, *pads[:rank], 0, 0, *ends], lowest)
-            window = {**window, "pads": None, "ceil_mode": None}
+    """Paddle keeps a window that lies wholly in the padding, where onnxruntime drops or refuses it."""
+    rank, kernel = x.rank - 2, window["kernel_shape"]
+    pads = window.get("pads") or [0] * 2 * rank
+    slack = [stride - 1 if window.get("ceil_mode") else 0 for stride in window["strides"]]
+    reach = [*pads[:rank], *(pad + more for pad, more in zip(pads[rank:], slack, strict=True))]
+    if any(pad >= size for pad, size in zip(reach, kernel * 2, strict=True)):
+        lowest = float(np.finfo(np.float16 if x.dtype == dtypes.FLOAT16 else np.float32).min)
+        x = build.Pad(x, [0, 0, *reach[:rank], 0, 0, *reach[rank:]], lowest)
+        window = {**window, "pads": None, "ceil_mode": None}
     return build.MaxPool(x, **window)
 
 

@@ -63,3 +63,19 @@ def _is_zeros(state: Value) -> bool:
     if fill := state.made_by("ConstantOfShape"):
         return "value" not in fill.attrs or not fill["value"].array().any()
     return bool(state.scalar == 0)
+
+
+@translates("gather_tree", "Ids Parents -> Out")
+def trace_beams(build: Scope, ids: Value, parents: Value) -> Value:
+    """Follows each beam from the last step back to the first. Both are [step, batch, beam]."""
+    step = build.nested()
+    beams, tokens, earlier = (
+        step.graph.add_input(name, ids.dtype, [None, None]) for name in ("beams", "ids", "parents")
+    )
+    for source in (earlier, tokens):
+        step.graph.add_output(step.GatherElements(source, beams, axis=1))
+    last = build.Expand(build.cast(build.positions(ids, 2), ids.dtype), build.sizes(ids, 1))
+    backwards = {"scan_input_directions": [1, 1], "scan_output_directions": [1]}
+    return build.node("Scan", [last, ids, parents], {"body": step.graph, "num_scan_inputs": 2, **backwards}, 2).outputs[
+        1
+    ]

@@ -7,7 +7,6 @@ from mo import dtypes
 from mo.axes import checked_axis
 from mo.node import Value
 from mo.paddle.operators.binary import is_close
-from mo.paddle.parameters import DType, Vector
 from mo.paddle.scope import Scope
 from mo.paddle.translation import translates
 
@@ -99,71 +98,16 @@ _extreme_index("argmax", "ArgMax", "arg_max")
 _extreme_index("argmin", "ArgMin", "arg_min")
 
 
-@translates("cumsum", "X axis -> Out")
-def running_sum(
-    build: Scope, x: Value, axis: int, *, flatten: bool = False, exclusive: bool = False, reverse: bool = False
-) -> Value:
-    if flatten:
-        x, axis = build.flat(x), 0
-    return build.CumSum(x, axis, exclusive=exclusive or None, reverse=reverse or None)
+@translates("reduce_as", "X Target -> Out", legacy="")
+def sum_to_shape(build: Scope, x: Value, like: Value) -> Value:
+    extra = x.rank - like.rank
+    if axes := [extra + axis for axis, size in enumerate(like.shape) if size == 1]:
+        x = build.ReduceSum(x, axes)
+    return build.ReduceSum(x, list(range(extra)), keepdims=0) if extra else x
 
 
-@translates("cumprod")
-def running_product(build: Scope, x: Value, *, dim: int, exclusive: bool = False, reverse: bool = False) -> Value:
-    axis = checked_axis(dim, x.rank)
-    factor = build.trailing(build.positions(x, axis), x.rank - 1 - axis)
-    result = build.Unsqueeze(factor, [1])
-    pair = [result, factor] if reverse else [factor, result]
-    counts = build.node("Less" if exclusive else "LessOrEqual", pair).output
-    return build.ReduceProd(build.Where(counts, build.Unsqueeze(x, [axis]), 1), [axis + 1], keepdims=0)
-
-
-@translates("topk", "X K|k -> Out Indices", legacy="top_k_v2 top_k")
-def top_k(build: Scope, x: Value, k: Vector, *, axis: int = -1, largest: bool = True) -> tuple[Value, Value]:
-    values, indices = build.node("TopK", [x, k], {"axis": axis, "largest": largest}, 2).outputs
-    return values, indices
-
-
-@translates("argsort", "X -> Out Indices")
-def sort(build: Scope, x: Value, *, axis: int = -1, descending: bool = False) -> tuple[Value, Value]:
-    return top_k(build, x, build.vector(build.size(x, axis)), axis=axis, largest=descending)
-
-
-@translates("kthvalue", "X -> Out Indices")
-def kth_smallest(build: Scope, x: Value, *, k: int, axis: int = -1, keepdim: bool = False) -> tuple[Value, ...]:
-    smallest = top_k(build, x, build.vector(k), axis=axis, largest=False)
-    return tuple(build.Gather(each, [-1] if keepdim else -1, axis=axis) for each in smallest)
-
-
-@translates("median", "X -> Out", legacy="", axes="axis")
-def median(build: Scope, x: Value, *, axes: list[int], keepdim: bool = False, mode: str = "avg") -> Value:
-    [axis] = axes or [0]
-    ordered, _ = sort(build, x if axes else build.flat(x), axis=axis)
-    middle = build.Div(build.Sub(build.size(ordered, axis), [1, 0] if mode == "avg" else [1]), 2)
-    picked = build.cast(build.Gather(ordered, middle, axis=axis), build.declared().dtype)
-    result = build.ReduceMean(picked, [axis], keepdims=keepdim)
-    return build.trailing(result, x.rank - result.rank) if keepdim else result
-
-
-@translates("unique", "X -> Out Indices Index Counts", axes="axis")
-def unique(
-    build: Scope, x: Value, *, axes: list[int] | None, dtype: DType, is_sorted: bool = False
-) -> tuple[Value, ...]:
-    values, *indices = build.node("Unique", [x], {"axis": axes[0] if axes else None, "sorted": is_sorted}, 4).outputs
-    return values, *(build.cast(each, dtype) for each in indices)
-
-
-@translates("bincount", "X Weights minlength -> Out")
-def count_values(build: Scope, x: Value, weights: Value | None, least: Vector) -> Value:
-    length = build.ReduceMax(build.vector(build.Add(x, 1), least))
-    weights = build.cast(weights, build.declared().dtype) if weights else build.fill(build.Shape(x), 1, dtypes.INT64)
-    return build.ScatterElements(build.fill(length, 0, weights.dtype), x, weights, reduction="add")
-
-
-@translates("searchsorted", "SortedSequence Values -> Out")
-def search_sorted(build: Scope, edges: Value, x: Value, *, out_int32: bool = False, right: bool = False) -> Value:
-    edges = build.Unsqueeze(edges, [-2]) if edges.rank > 1 else edges
-    passed = build.node(
-        "LessOrEqual" if right else "Less", [edges, build.trailing(build.cast(x, edges.dtype), 1)]
-    ).output
-    return build.ReduceSum(build.cast(passed, dtypes.INT32 if out_int32 else dtypes.INT64), [-1], keepdims=0)
+@translates("renorm")
+def limit_norm(build: Scope, x: Value, *, p: float, axis: int, max_norm: float) -> Value:
+    others = [other for other in range(x.rank) if other != checked_axis(axis, x.rank)]
+    powers = build.ReduceSum(build.Pow(build.Abs(x), float(p)), others, noop_with_empty_axes=not others)
+    return build.Mul(x, build.Min(build.Div(max_norm, build.Pow(powers, 1 / p)), 1))

@@ -1,6 +1,7 @@
 """Interpolation, sampling on a grid, and moves between channels and space."""
 
 from mo import dtypes
+from mo.errors import ModelError
 from mo.node import Value
 from mo.paddle.operators.creation import linspace
 from mo.paddle.parameters import Vector
@@ -80,6 +81,8 @@ def grid_sample(
     padding_mode: str = "zeros",
     align_corners: bool = True,
 ) -> Value:
+    if x.rank > 4:
+        build.prefer_opset(20)
     return build.GridSample(x, grid, mode=_MODES[mode], padding_mode=padding_mode, align_corners=align_corners)
 
 

@@ -35,30 +35,33 @@ def strided_slice(
     build: Scope, x: Value, starts: Vector, ends: Vector, steps: Vector, *, axes: list[int], dropped: list[int] | None
 ) -> Value:
     axes, dropped = checked_axes(axes, x.rank), checked_axes(dropped or [], x.rank)
-    if ranges := [at for at, axis in enumerate(axes) if axis not in dropped]:
-        begin, end, strides = (build.Gather(each, ranges) if dropped else each for each in (starts, ends, steps))
-        kept = [axes[at] for at in ranges]
-        if build.program.format is Format.LEGACY:
-            begin, end = _as_numpy_bounds(build, build.Gather(build.Shape(x), kept), begin, end, strides)
-        x = build.StridedSlice(x, begin, end, strides, axes=kept)
-    for axis in sorted(dropped, reverse=True):
-        x = build.Gather(x, build.Gather(starts, axes.index(axis)), axis=axis)
-    return x
+    if len(axes) == 1 and dropped == axes:
+        return build.Gather(x, build.scalar(starts), axis=axes[0])
+    if dropped:  # such an axis takes the one element at its start, even if that is -1 and the end is 0
+        is_index = build.constant([axis in dropped for axis in axes])
+        after = build.Where(build.Equal(starts, -1), END, build.Add(starts, 1))
+        ends, steps = build.Where(is_index, after, ends), build.Where(is_index, 1, steps)
+    x = _sliced(build, x, starts, ends, steps, axes) if axes else x
+    return build.Squeeze(x, dropped) if dropped else x
 
 
-def _as_numpy_bounds(build: Scope, sizes: Value, starts: Value, ends: Value, steps: Value) -> tuple[Value, Value]:
-    """Going backwards, Paddle 2 clamps both bounds at index 0, and takes an end of -1 to lie before it."""
-    backwards = [at for at, step in enumerate(steps.dims or []) if not surely_at_least(step, 0)]
-    if steps.dims and not backwards:
-        return starts, ends
+def _sliced(build: Scope, x: Value, starts: Value, ends: Value, steps: Value, axes: list[int]) -> Value:
+    """Paddle 3 slices as numpy does. Going backwards, Paddle 2 stops both bounds at index 0, but takes an end of
+    -1 to lie before it.
+    """
+    backwards = [at for at in range(len(axes)) if not _is_at_least(steps, at, 0)]
+    if build.program.format is Format.PIR or not backwards:
+        return build.StridedSlice(x, starts, ends, steps, axes=axes)
+    front = build.Neg(build.Gather(build.Shape(x), axes))
+    stopped = ends if all(_is_at_least(ends, at, -1) for at in backwards) else build.Max(ends, front)
+    ends = build.Where(build.And(build.Less(steps, 0), build.Equal(ends, -1)), -END, stopped)
+    if all(_is_at_least(starts, at, -1) for at in backwards):
+        return build.StridedSlice(x, starts, ends, steps, axes=axes)
+    return build.Slice(x, starts, ends, axes, steps)  # which stops a start at index 0 by itself
 
-    def clamped(bounds: Value) -> Value:
-        dims = bounds.dims
-        inside = backwards and dims and all(surely_at_least(dims[at], -1) for at in backwards)
-        return bounds if inside else build.Max(bounds, build.Neg(sizes))
 
-    to_the_front = build.And(build.Less(steps, 0), build.Equal(ends, -1))
-    return clamped(starts), build.Where(to_the_front, -END, clamped(ends))
+def _is_at_least(vector: Value, at: int, least: int) -> bool:
+    return (dims := vector.dims) is not None and surely_at_least(dims[at], least)
 
 
 @translates("set_value_with_tensor", f"Input ValueTensor {_BOUNDS} {_STEPS} -> Out", legacy="set_value")

@@ -7,7 +7,7 @@ import numpy as np
 from mo import dtypes
 from mo.errors import ModelError
 from mo.node import Value
-from mo.paddle.operators.reductions import top_k
+from mo.paddle.operators.sorting import top_k
 from mo.paddle.scope import Scope
 from mo.paddle.translation import translates
 

@@ -47,7 +47,7 @@ def truncate(build: Scope, x: Value) -> Value:
     return build.Mul(build.Sign(x), build.Floor(build.Abs(x))) if x.dtype in dtypes.FLOATS else x
 
 
-_unary("assign share_data memcpy memcpy_d2h memcpy_h2d", lambda build, x: x)
+_unary("assign conj share_data memcpy memcpy_d2h memcpy_h2d", lambda build, x: x)
 _unary("ceil", lambda build, x: build.Ceil(x) if x.dtype in dtypes.FLOATS else x)
 _unary("floor", lambda build, x: build.Floor(x) if x.dtype in dtypes.FLOATS else x)
 _unary("trunc", truncate)
@@ -57,14 +57,18 @@ _unary("expm1", lambda build, x: build.Sub(build.Exp(x), 1))
 _unary("log1p", lambda build, x: build.Log(build.Add(x, 1)))
 _unary("log2", lambda build, x: build.Div(build.Log(x), math.log(2)))
 _unary("log10", lambda build, x: build.Div(build.Log(x), math.log(10)))
-_unary("isnan", "IsNaN", legacy="isnan_v2")
-_unary("isinf", "IsInf", legacy="isinf_v2")
-_unary("isfinite", lambda build, x: build.Less(build.Abs(x), math.inf), legacy="isfinite_v2")
+_unary("isnan", lambda build, x: build.IsNaN(_as_float(build, x)), legacy="isnan_v2")
+_unary("isinf", lambda build, x: build.IsInf(_as_float(build, x)), legacy="isinf_v2")
+_unary("isfinite", lambda build, x: build.Less(build.Abs(_as_float(build, x)), math.inf), legacy="isfinite_v2")
 _unary("logical_not", lambda build, x: build.Not(build.cast(x, dtypes.BOOL)))
 _unary("bitwise_not", lambda build, x: build.Not(x) if x.dtype == dtypes.BOOL else build.Sub(_all_bits(x), x))
 _unary("logsigmoid", lambda build, x: build.Neg(build.Softplus(build.Neg(x))))
 _unary("silu swish", lambda build, x: build.Mul(x, build.Sigmoid(x)), legacy="silu")
 _unary("tanh_shrink", lambda build, x: build.Sub(x, build.Tanh(x)))
+
+
+def _as_float(build: Scope, x: Value) -> Value:
+    return x if x.dtype == dtypes.DOUBLE else build.cast(x, dtypes.FLOAT)
 
 
 def _all_bits(x: Value) -> int:

@@ -1,0 +1,30 @@
+import tarfile
+from pathlib import Path
+
+import pytest
+
+ARCHIVES = {path.name.removesuffix(".tar.xz")[-3:]: path for path in sorted(Path(__file__).parent.glob("*.tar.xz"))}
+
+
+def case_names():
+    for version, archive in ARCHIVES.items():
+        with tarfile.open(archive) as tar:
+            yield from sorted({f"{version}/{Path(name).parent}" for name in tar.getnames()})
+
+
+def pytest_generate_tests(metafunc):
+    if "case_name" in metafunc.fixturenames:
+        metafunc.parametrize("case_name", list(case_names()))
+
+
+@pytest.fixture(scope="session")
+def cases(tmp_path_factory):
+    """The recorded cases, as folders pd2/NAME and pd3/NAME."""
+    root = tmp_path_factory.mktemp("paddle")
+    for version, archive in ARCHIVES.items():
+        with tarfile.open(archive) as tar:
+            for member in tar:
+                path = root / version / member.name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(tar.extractfile(member).read())
+    return root
