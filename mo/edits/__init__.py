@@ -34,14 +34,13 @@ def apply_edits(graph: Graph, options: Options) -> Edits:
     edits = Edits()
     if options.reverse_input_channels or any(getattr(options, flag) is not None for flag in EDITING):
         # Most conversions edit nothing, and need not wait for these imports.
-        from mo.edits.editor import Editor
+        from mo.edits.editor import carry_out
         from mo.edits.request import parse_request
 
         if options.opset is not None:
             retarget(graph, options.opset)  # it decides which nodes the edits can use
-        editor = Editor(graph, parse_request(options))
-        editor.run()
-        edits = Edits(editor.reference, editor.notes)
+        done = carry_out(graph, parse_request(options))
+        edits = Edits(done.reference, done.notes)
     edits.reference.rounds_weights = options.compress_to_fp16
     return edits
 

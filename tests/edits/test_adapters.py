@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import mo
-from mo.edits import editor
+from mo.edits import preprocessing
 from mo.testing import parse, run
 
 CONV = "(float[N,3,H,W] x) => (y) { y = Conv<pads=[1,1,1,1]>(x, w) }"
@@ -41,7 +41,7 @@ def test_only_floats_are_scaled_and_only_images_reversed(convert, normal):
 
 
 def test_verification_catches_an_edit_that_went_wrong(convert, normal, monkeypatch):
-    monkeypatch.setattr(editor, "adapt_input", lambda *_: None)
+    monkeypatch.setattr(preprocessing, "adapt_input", lambda *_: None)
     with pytest.raises(mo.VerificationError):
         convert(CONV, {"w": normal(4, 3, 3, 3)}, reverse_input_channels=True)
 

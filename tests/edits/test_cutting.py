@@ -29,6 +29,10 @@ def test_an_input_port_cuts_one_edge(convert, normal, name):
     result.gives([np.maximum(x, 0) - (fed - 1)], x=x, **{"0:neg": fed})
 
 
+def test_an_output_keeps_the_tensor_whose_one_reader_is_cut_off(convert):
+    assert list(convert(CHAIN, input="0:sum", output="b,c").inputs) == ["x", "0:sum"]
+
+
 def test_a_tensor_goes_before_a_port_of_the_same_name(convert):
     result = convert('(float[2] x) => (y) { [n] "n:1" = Relu(x) y = Neg("n:1") }', output="n:1")
     assert result.kinds == ["Relu"]
@@ -76,7 +80,7 @@ def test_a_cut_reaches_into_bodies(convert, normal):
         ({"input": "a,c"}, "no output depends on 'a'"),
         ({"input": "a,relu:0"}, "given twice"),
         ({"input": "a[4]"}, r"rank 2, as in \[N,4\], but \[4\] has rank 1"),
-        ({"input": "a{u8}", "output": "a"}, "both an input and"),
+        ({"input": "a{u8}", "output": "a"}, "both an input and a different output"),
     ],
 )
 def test_errors(options, message):
