@@ -11,7 +11,7 @@ from mo.axes import Axes, checked_axes
 from mo.builder import Builder
 from mo.errors import ModelError
 from mo.info import Info
-from mo.node import Node
+from mo.node import Node, Value
 from mo.op import Arrays, Form, Infos, Op, Values
 from mo.ops.common import broadcast_shapes, sizes, unknown_shape
 from mo.ops.elementwise import cast_like, has_foreign_type
@@ -143,6 +143,11 @@ class Pad(Op):
         return build.like(node, [x, build.Gather(build.Concat(pads, [0], axis=0), picks), fill]).outputs
 
 
+def require_single(operand: Value, what: str) -> None:
+    if any(symbolic.surely_different(dim, 1) for dim in operand.info.shape or ()):
+        raise ModelError(f"{what} must be a single number")
+
+
 class Trilu(Op):
     defaults = {"upper": 1}
     kernel_types = all_types_but(*SHORT_INTEGERS, *LONG_UNSIGNED, dtypes.INT8, dtypes.UINT8, dtypes.STRING)
@@ -151,6 +156,8 @@ class Trilu(Op):
     def infer(self, node: Node) -> Infos:
         if node.inputs[0].rank < 2:
             raise ModelError("the input must have rank 2 or more")
+        if diagonal := node.input(1):
+            require_single(diagonal, "k")
         return Info(node.inputs[0].dtype, node.inputs[0].shape)
 
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:

@@ -12,8 +12,10 @@ from mo.axes import Axes, checked_axes, checked_axis
 from mo.info import Info
 from mo.node import Node, Value
 from mo.op import Arrays, Form, Infos, Op
-from mo.ops.common import replaced, sizes, unknown_shape, widened
+from mo.ops.common import replaced, widened
 from mo.ops.kernels import LONG_UNSIGNED, all_types_but
+from mo.ops.movement import require_single
+from mo.ops.operands import one_size
 from mo.tensor import ArrayTensor, Tensor
 
 
@@ -22,6 +24,7 @@ class CumSum(Op):
     kernel_types = all_types_but(*LONG_UNSIGNED)
 
     def infer(self, node: Node) -> Infos:
+        require_single(node.inputs[1], "the axis")
         checked_axes(node.inputs[1].ints or [], node.inputs[0].rank)
         return Info(node.inputs[0].dtype, node.inputs[0].shape)
 
@@ -42,7 +45,8 @@ class TopK(Op):
 
     def infer(self, node: Node) -> Infos:
         x, k = node.inputs
-        axis, (count, *_) = checked_axis(node["axis"], x.rank), sizes(k, "k") or unknown_shape(1)
+        require_single(k, "k")
+        axis, count = checked_axis(node["axis"], x.rank), one_size(k, "k")
         symbolic.require_at_least(x.shape[axis], count, "the size of the axis")
         shape = replaced(x.shape, axis, count)
         return [Info(x.dtype, shape), Info(dtypes.INT64, shape)]

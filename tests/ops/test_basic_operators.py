@@ -133,6 +133,9 @@ def test_what_opset_11_cannot_say_is_refused(opset, inputs, nodes):
         ("y = Slice(x, [0], [1], [0], [0])", "a step is 0"),
         ("y = Slice(x, [0, 0], [1])", "must have the same length"),
         ("y = Gather<axis=1>(x, [0, 3])", "for index 3, the size of the axis must be at least 4"),
+        ("y, i = TopK(x, [1, 1])", "k must be a single number"),
+        ("y = Trilu(x, [1, 1])", "k must be a single number"),
+        ("y = CumSum(x, [0, 1])", "the axis must be a single number"),
         ("y, i = TopK<axis=1>(x, [4])", "must be at least 4, but is 3"),
     ],
 )
