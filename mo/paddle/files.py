@@ -16,7 +16,7 @@ def find_program(path: Path) -> Path:
         raise ModelError(f"{path} does not exist")
     if path.is_dir():
         found = [file for file in sorted(path.iterdir()) if _is_program(file)]
-    elif path.suffix in _READERS:
+    elif path.suffix.lower() in _READERS:
         found = [path]
     else:
         found = [file for file in map(path.with_suffix, _READERS) if file.is_file()]
@@ -31,7 +31,7 @@ def find_program(path: Path) -> Path:
 
 def read_program(path: Path) -> Program:
     try:
-        program = _READERS[path.suffix](path.read_bytes())
+        program = _READERS[path.suffix.lower()](path.read_bytes())
     except ModelError as error:
         raise ModelError(f"cannot read {path}: {error}") from error
     if not program.main.results:
@@ -40,7 +40,7 @@ def read_program(path: Path) -> Program:
 
 
 def _is_program(file: Path) -> bool:
-    if file.suffix not in _READERS or not file.is_file():
+    if file.suffix.lower() not in _READERS or not file.is_file():
         return False
     # Published models come with other JSON files, such as config.json and vocabularies.
-    return file.suffix == ".pdmodel" or b'"base_code"' in file.read_bytes()
+    return file.suffix.lower() == ".pdmodel" or b'"base_code"' in file.read_bytes()

@@ -44,6 +44,11 @@ def test_any_path_finds_the_program(program):
     assert [find_program(path) for path in paths] == [program] * 3
 
 
+def test_suffix_may_be_in_capitals(program):
+    renamed = program.rename(program.with_suffix(program.suffix.upper()))
+    assert [len(read_paddle(path).outputs) for path in (renamed, renamed.parent)] == [1, 1]
+
+
 def test_folder_with_two_models_is_refused(program):
     shutil.copy(program, program.with_stem("other"))
     with pytest.raises(ModelError, match=r"several Paddle models; name one of model\.\w+, other"):
