@@ -27,7 +27,7 @@ from mo.passes.fusions.algebra import (
     summands,
 )
 from mo.rule import Rewrite, Stage, rule
-from mo.symbolic import product
+from mo.symbolic import product, surely_nonzero
 from mo.tensor import SMALL, Array
 
 Axes = tuple[int, ...]
@@ -236,7 +236,9 @@ def _fuse_by_layer(root: Node, build: Rewrite, exponent: float, spread: Spread, 
 
 
 def _is_by_instance(spread: Spread) -> bool:
-    return spread.central and spread.x.rank > 2 and spread.axes == tuple(range(2, spread.x.rank))
+    """onnxruntime's kernel may crash where there is nothing to take statistics of."""
+    x = spread.x
+    return spread.central and spread.axes == tuple(range(2, x.rank)) and all(map(surely_nonzero, x.shape[2:]))
 
 
 def _scales_channels(normalized: Value, spread: Spread) -> bool:
@@ -250,8 +252,9 @@ def _fuse_by_instance(root: Node, build: Rewrite, exponent: float, spread: Sprea
     if not (sizes and found):
         return
     affine = _absorb(found, sizes)
-    # Runtimes' own optimizers make a fast layer normalization of what has a scale along the last axis.
-    if spread.x.rank > 3 or (affine.scale is not None and affine.scale.size > 1):
+    # What may be scaled along its last axis next is left for runtimes to make a layer normalization of.
+    by_layer = spread.x.rank == 3 and isinstance(spread.x.shape[2], int)
+    if not by_layer or (affine.scale is not None and affine.scale.size > 1):
         operands = _constants(build, affine, sizes, (sizes[1],))
         build.replace(affine.value, build.InstanceNormalization(spread.x, *operands, epsilon=epsilon))
 

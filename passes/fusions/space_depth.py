@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import math
+
+import numpy as np
+
 from mo.info import Shape
-from mo.node import Node
+from mo.node import Node, Value
 from mo.op import Values, find_op
 from mo.ops.movement import permutation
+from mo.ops.slice import Slice
 from mo.ops.space_depth import BlockShuffle
 from mo.passes.shapes.formulas import reshape
 from mo.rule import Rewrite, Stage, rule
-from mo.symbolic import surely_equal, surely_nonzero
+from mo.symbolic import ceil_div, surely_at_least, surely_equal, surely_nonzero
+from mo.tensor import elementwise
 
 
 def _divides(op: BlockShuffle, shape: Shape, block: int) -> bool:
@@ -37,4 +43,47 @@ def fuse_block_shuffle(node: Node, build: Rewrite) -> Values:
                 if result := reshape(build, shuffled, after.output.shape, after.inputs[1]):
                     build.replace(after.output, result)
                 return None
+    return None
+
+
+def _phase(value: Value, x: Value, block: int) -> int | None:
+    """i * block + j, where the value is x[:, :, i::block, j::block]."""
+    node = value.producer
+    spans = node.op.spans(node) if node and isinstance(node.op, Slice) and node.inputs[0] is x else None
+    if not spans or spans.keys() != {2, 3}:
+        return None
+    phase = 0
+    for axis in (2, 3):
+        start, length, step = spans[axis]
+        if not isinstance(start, int) or start >= block or step != block:
+            return None
+        if not surely_equal(length, ceil_div(x.shape[axis] - start, block)):
+            return None
+        phase = phase * block + start
+    return phase
+
+
+@rule("Concat", stage=Stage.FUSE)
+def fuse_strided_slices(node: Node, build: Rewrite) -> Values:
+    """concat(x[:, :, i::b, j::b] for i, j) = space_to_depth(x); a Conv's weights can make up for another order."""
+    block, first = math.isqrt(len(node.inputs)), node.inputs[0].made_by("Slice")
+    if not first or block < 2 or node.output.rank != 4 or node["axis"] % 4 != 1:
+        return None
+    x = first.inputs[0]
+    phases = [phase for part in node.inputs if (phase := _phase(part, x, block)) is not None]
+    if len(phases) < len(node.inputs) or sorted(phases) != list(range(block**2)):
+        return None
+    # Parts that are not empty can only be joined if they have one size, so that the blocks are whole.
+    joined = all(map(surely_nonzero, x.shape)) and all(surely_at_least(size, block) for size in x.shape[2:])
+    if not joined and not all(surely_equal(size % block, 0) for size in x.shape[2:]):
+        return None
+    if phases == sorted(phases):
+        return build.SpaceToDepth(x, blocksize=block)
+    conv = node.output.only_user
+    if conv and conv.kind == "Conv" and conv["group"] == 1 and conv.inputs[1].only_user and (w := conv.inputs[1].const):
+        order = np.arange(w.shape[1]).reshape(block**2, -1)[np.argsort(phases)].ravel()
+        weights = elementwise(lambda rows: rows[:, order], w)
+        build.replace(
+            conv.output, build.like(conv, [build.SpaceToDepth(x, blocksize=block), weights, *conv.inputs[2:]]).output
+        )
     return None

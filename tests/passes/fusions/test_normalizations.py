@@ -42,7 +42,6 @@ def test_layer_normalization(body):
     [
         (model(PLAIN, (1, 2), (4, 6)), "LayerNormalization"),
         (model(PLAIN, (1,), (4, 1, 1), "N,4,H,W"), "Transpose LayerNormalization Transpose"),
-        (model(PLAIN, (2, 3), (4, 1, 1), "N,4,H,W"), "InstanceNormalization"),
         (model(PLAIN, (2, 3), (4, 1, 1), "N,4,3,5"), "InstanceNormalization"),
         (model(f"{VARIANCE} {DEVIATION} n = Div(c, d) y = Mul(n, g)", affine=(2, 1, 1, 6)), "LayerNormalization Mul"),
         (model(PLAIN, outputs="y, n"), "LayerNormalization Mul Add"),
@@ -65,6 +64,7 @@ def test_other_axes_and_kinds(how, to):
         model(PLAIN.replace("Add(v, eps)", "Add(v, g)")),
         model(PLAIN, affine=(), shape="N,M"),
         model(f"{VARIANCE} {DEVIATION} f = Div(g, d) s = Mul(x, f) t = Mul(m, f) u = Add(b, t) y = Add(s, u)"),
+        model(PLAIN, (2, 3), (4, 1, 1), "2,4,H,8"),  # the kernel crashes at H = 0
         {**model(PLAIN), "target": 16},
     ],
 )
@@ -84,6 +84,12 @@ def test_lookalike(how):
 def test_affine_is_absorbed(node, affine):
     how = model(f"n = {node} {AFFINE}", affine=affine, shape="N,6,6")
     assert_rewrites(**how, p=rng.random(6, np.float32), to=node.split("(")[0].split("<")[0])
+
+
+def test_instance_normalization_over_a_length_that_is_not_zero():
+    body = f"x = Conv(h, w) {VARIANCE} {DEVIATION} y = Div(c, d)"
+    how = {**model(body), "text": f"(float[N,4,T] h) => (y) {{ {body} }}", "target": 13}
+    assert_rewrites(**how, w=rng.standard_normal((3, 4, 2), np.float32), to="Conv InstanceNormalization")
 
 
 def test_affine_along_another_axis_stays():

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from mo.testing import assert_keeps, assert_rewrites
@@ -31,3 +32,24 @@ def test_block_shuffle(how, opset, to):
 )
 def test_other_shuffle(how):
     assert_keeps(**how, despite="fuse_block_shuffle")
+
+
+def focus(order, shape="N,3,4,6", end="y = Identity(c)"):
+    slices = " ".join(f"p{at} = Slice(x, start{at}, far, axes, steps)" for at in range(4))
+    text = f"(float[{shape}] x) => (y) {{ {slices} c = Concat<axis=1>({', '.join(f'p{at}' for at in order)}) {end} }}"
+    weights = np.random.default_rng(0).standard_normal((5, 12, 1, 1), np.float32)
+    starts = {f"start{at}": list(divmod(at, 2)) for at in range(4)}
+    return {"text": text, "far": [1 << 40] * 2, "axes": [2, 3], "steps": [2, 2], "w": weights, **starts}
+
+
+def test_strided_slices():
+    assert_rewrites(**focus([0, 1, 2, 3]), to="SpaceToDepth", by="fuse_strided_slices")
+
+
+def test_convolution_makes_up_for_the_order():
+    assert_rewrites(**focus([2, 0, 3, 1], end="y = Conv(c, w)"), to="SpaceToDepth Conv", by="fuse_strided_slices")
+
+
+@pytest.mark.parametrize("order", [[0, 2, 1, 3], [0, 1, 2, 2]])
+def test_other_slices(order):
+    assert_keeps(**focus(order), despite="fuse_strided_slices")
