@@ -88,7 +88,8 @@ class Builder:
         except ModelError:
             if self.graph.parent is None:
                 raise
-            infos = [Info(dtype) for dtype in result_dtypes(node)]  # a body may never run
+            self.graph.cannot_run = True  # which is no error, since it may never have to
+            infos = [Info(dtype) for dtype in result_dtypes(node)]
         for value, info in zip(node.outputs, infos, strict=True):
             value.info = info
         return node

@@ -51,6 +51,7 @@ class Graph(DiGraph):
         self.parent = parent
         self.model: Model = Model({"": opset}) if parent is None else parent.model
         self.owner: Node | None = None
+        self.cannot_run = False  # a body that holds a contradiction, which rules therefore leave alone
         self.header = onnx.GraphProto()  # name, doc string and metadata
         self.inputs: list[Input] = []
         self.sink = Node(self, _Sink(), {})  # not among the graph's nodes

@@ -50,6 +50,7 @@ def infer_body(body: Graph, inputs: Callable[[], Sequence[Info]] = list) -> list
 def _infer_scope(graph: Graph, inputs: Sequence[Info], tolerant: bool) -> None:
     for entry, info in zip(graph.inputs, inputs, strict=True):
         entry.value.info = _with_unknown_elements(info)
+    graph.cannot_run = False
     order, start = graph.sorted_nodes(), Knowledge.epoch
     for node in order:
         if Knowledge.epoch != start:
@@ -61,6 +62,7 @@ def _infer_scope(graph: Graph, inputs: Sequence[Info], tolerant: bool) -> None:
         except ModelError:
             if not tolerant:
                 raise
+            graph.cannot_run = True
             infos = [Info(dtype) for dtype in result_dtypes(node)]
         for value, info in zip(node.outputs, infos, strict=True):
             value.info = info

@@ -73,7 +73,7 @@ class Rewriter:
     def finish(self) -> None:
         self._stage = Stage.FINISH
         last = [rule for rule in self.rules if rule.stage is Stage.FINISH]
-        self._sweep(last, [rule for rule in self.rules if rule.stage is Stage.FOLD])
+        self._sweep(last, [rule for rule in self.rules if rule.stage in (Stage.FOLD, Stage.FINISH)])
 
     def _sweep(self, everywhere: list[Rule], where_touched: list[Rule]) -> bool:
         before = self.changes
@@ -104,7 +104,7 @@ class Rewriter:
         if node in self._stale:
             self._refresh(node)
         for rule in index[node.op]:
-            if self._try(rule, node):
+            if (rule.required or not node.graph.cannot_run) and self._try(rule, node):
                 return
 
     def _refresh(self, node: Node) -> None:
@@ -114,7 +114,8 @@ class Rewriter:
         except ModelError:
             if node.graph.parent is None:
                 raise
-            return  # a body may never run
+            node.graph.cannot_run = True
+            return
         for value, info in zip(node.outputs, infos, strict=True):
             if (better := value.info.refined(info)) is not value.info:
                 value.info = better

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-CORE = """axes builder decoding dtypes encoding errors graph inference info model node op operand_types rewriter rule schemas symbolic
-    tensor type_protos"""
+CORE = """axes builder decoding dtypes encoding errors graph inference info model node op operand_types rewriter
+    rule schemas symbolic tensor type_protos"""
 
 
 def layer(module):

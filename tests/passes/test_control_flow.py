@@ -1,6 +1,7 @@
 import numpy as np
 
-from mo.testing import assert_keeps, assert_rewrites
+import mo
+from mo.testing import assert_keeps, assert_rewrites, parse
 
 BRANCH = """(float[N,SIZE] x) => (float[?,?] y) {
     s = Shape<start=1>(x) c = Equal(s, three)
@@ -30,3 +31,12 @@ def test_local_function_is_inlined():
         <domain: "local", opset_import: ["": 17]>
         Leak <slope> (v) => (out) { out = Elu<alpha: float = @slope>(v) }"""
     assert_rewrites(text, to="t0 = Elu<alpha=0.5>(x) y = Elu<alpha=2.0>(t0)", by="inline_function")
+
+
+def test_branch_that_cannot_run_is_left_as_it_is():
+    text = """(float[1,1,4] x, bool c) => (float[?,?,?] y) {
+        y = If(c) <then_branch = t () => (float[?,?,?] a) { p = Pad(x, pads) q = Identity(p) a = Conv(q, w) },
+                   else_branch = e () => (float[?,?,?] b) { n = Identity(x) b = Neg(n) }> }"""
+    result = mo.optimize(parse(text, pads=[1, 1], w=np.ones((1, 1, 3), "f")))
+    branches = {branch.name: [node.op_type for node in branch.g.node] for branch in result.graph.node[0].attribute}
+    assert branches == {"then_branch": ["Pad", "Identity", "Conv"], "else_branch": ["Neg"]}
