@@ -35,7 +35,9 @@ def run(words: Sequence[str], *, own_process: bool = False) -> int:
             lean_networkx.import_core()
         from mo.cli import commands
 
-        return commands.run(arguments)
+        status = commands.run(arguments)
+        sys.stdout.flush()
+        return status
     except BrokenPipeError:
         raise
     except Exception as error:
@@ -51,13 +53,13 @@ def _explain(error: Exception) -> int:
     if isinstance(error, Error):
         terminal.tell("error", str(error))
         return _FAILED_VERIFICATION if isinstance(error, VerificationError) else _BAD_INPUT
-    if isinstance(error, MemoryError):
-        terminal.tell("error", "out of memory")
-        return _BAD_INPUT
     from mo.extensions import blame
 
     if culprit := blame(error):
         terminal.tell("error", culprit)
+        return _BAD_INPUT
+    if isinstance(error, OSError | MemoryError):  # the machine's trouble, such as a full disk behind stdout
+        terminal.tell("error", str(error) or "out of memory")
         return _BAD_INPUT
     terminal.tell("error", f"{type(error).__name__}: {error}. This is a bug in mo; --debug shows where")
     return _BUG
@@ -70,14 +72,10 @@ def main() -> None:
     terminal.prepare()
     try:
         status = run(sys.argv[1:], own_process=True)
-        sys.stdout.flush()
     except KeyboardInterrupt:
         status = _SIGNALLED + signal.SIGINT
     except _Terminated:
         status = _SIGNALLED + signal.SIGTERM
     except BrokenPipeError:
         status = _CLOSED_PIPE
-    except OSError as error:
-        terminal.tell("error", f"cannot print: {error.strerror}")
-        status = _BAD_INPUT
     os._exit(status)

@@ -92,6 +92,13 @@ def test_a_closed_pipe_is_silent():
     assert (done.returncode, done.stderr) == (128 + signal.SIGPIPE, b"")
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_behind_stdout_is_no_bug():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([*MO, "rules"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (2, "mo: error: [Errno 28] No space left on device\n")
+
+
 def test_any_name_prints_in_any_locale():
     words = ["convert", "model.onnx", "-o", "模型.onnx", "--no-verify"]
     done = subprocess.run([*MO, *words], capture_output=True, env={**os.environ, "PYTHONIOENCODING": "ascii"})
