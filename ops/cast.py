@@ -9,6 +9,7 @@ import numpy as np
 from mo import dtypes, symbolic
 from mo.axes import Axes
 from mo.builder import Builder
+from mo.errors import ModelError
 from mo.inference import infer_node
 from mo.info import Info
 from mo.node import Node
@@ -100,7 +101,11 @@ class CastLike(EvaluatedByReference):
 
 class BitCast(EvaluatedByReference):
     def infer(self, node: Node) -> Infos:
-        return Info(node["to"], node.inputs[0].info.shape)
+        x = node.inputs[0]
+        bits = dtypes.bits(node["to"])
+        if x.dtype and dtypes.bits(x.dtype) != bits:
+            raise ModelError("both types must have the same number of bits")
+        return Info(node["to"], x.info.shape)
 
     def axes(self, node: Node) -> Axes | None:
         return Axes()

@@ -14,6 +14,7 @@ from mo.info import Info
 from mo.node import ABSENT, Node, Value
 from mo.op import Arrays, Form, Infos, Values
 from mo.ops.fallback import EvaluatedByReference, Fallback
+from mo.ops.operands import element_type
 from mo.tensor import Array
 
 
@@ -54,7 +55,7 @@ class _Linear(EvaluatedByReference, register=False):
         raise NotImplementedError
 
     def infer(self, node: Node) -> Infos:
-        return Info(node["output_dtype"] or self.implied_dtype(node), node.inputs[0].info.shape)
+        return Info(element_type(node, "output_dtype", self.implied_dtype(node)), node.inputs[0].info.shape)
 
     def _broadcast_operands(self, node: Node, build: Builder) -> list[Value]:
         """The scale and any zero point as floats that broadcast against the data; empty for blocks."""
@@ -82,7 +83,7 @@ class QuantizeLinear(_Linear):
         return zero.dtype if (zero := node.input(2)) else dtypes.UINT8
 
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x, dtype = inputs[0], node["output_dtype"] or self.implied_dtype(node)
+        x, dtype = inputs[0], element_type(node, "output_dtype", self.implied_dtype(node))
         aligned = self._aligned(node, *inputs)
         if aligned is None or x.dtype != np.float32 or dtype not in dtypes.INTEGERS:
             return super().evaluate(node, *inputs)

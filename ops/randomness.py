@@ -8,7 +8,7 @@ from mo.errors import ModelError
 from mo.info import Info
 from mo.node import Node
 from mo.op import Infos, Op, Values
-from mo.ops.operands import shape_of_rank
+from mo.ops.operands import element_type, shape_of_rank
 
 
 class Random(Op, register=False):
@@ -22,12 +22,12 @@ class _OfShape(Random, register=False):
     def infer(self, node: Node) -> Infos:
         if min(node["shape"], default=0) < 0:
             raise ModelError("a size is negative")
-        return Info(node["dtype"], node["shape"])
+        return Info(element_type(node, "dtype"), node["shape"])
 
 
 class _Like(Random, register=False):
     def infer(self, node: Node) -> Infos:
-        return Info(node.attrs.get("dtype", node.inputs[0].dtype), node.inputs[0].info.shape)
+        return Info(element_type(node, "dtype", node.inputs[0].dtype), node.inputs[0].info.shape)
 
 
 class RandomNormal(_OfShape):
@@ -59,4 +59,4 @@ class Multinomial(Random):
     defaults = {"dtype": dtypes.INT32, "sample_size": 1}
 
     def infer(self, node: Node) -> Infos:
-        return Info(node["dtype"], [shape_of_rank(node.inputs[0], 2)[0], node["sample_size"]])
+        return Info(element_type(node, "dtype"), [shape_of_rank(node.inputs[0], 2)[0], node["sample_size"]])

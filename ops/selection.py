@@ -13,7 +13,7 @@ from mo.node import Node
 from mo.op import Arrays, Infos, Op
 from mo.ops.common import replaced
 from mo.ops.fallback import EvaluatedByReference
-from mo.ops.operands import one_size, shape_of_rank
+from mo.ops.operands import element_type, one_size, shape_of_rank
 from mo.tensor import SMALL, ArrayTensor
 
 
@@ -57,7 +57,7 @@ class EyeLike(Op):
 
     def infer(self, node: Node) -> Infos:
         x = node.inputs[0]
-        dtype, shape = node.attrs.get("dtype", x.dtype), shape_of_rank(x, 2)
+        dtype, shape = element_type(node, "dtype", x.dtype), shape_of_rank(x, 2)
         rows, columns = shape
         if dtype and isinstance(rows, int) and isinstance(columns, int) and rows * columns <= SMALL:
             return Info.constant(ArrayTensor(np.eye(rows, columns, node["k"]), dtype))  # whatever the input holds

@@ -13,7 +13,7 @@ from mo.info import Info, OptionalInfo, SequenceInfo
 from mo.node import Node, Value
 from mo.op import Form, Infos, Op
 from mo.ops.common import unknown_shape
-from mo.ops.operands import one_size
+from mo.ops.operands import element_type, one_size
 from mo.symbolic import Dim, require_at_least, resolve
 from mo.tensor import SMALL, ArrayTensor, concatenate
 from mo.type_protos import read_type
@@ -43,7 +43,7 @@ class SequenceEmpty(Op):
     defaults = {"dtype": dtypes.FLOAT}
 
     def infer(self, node: Node) -> Infos:
-        return SequenceInfo.of_items(node["dtype"], [])
+        return SequenceInfo.of_items(element_type(node, "dtype"), [])
 
 
 class SequenceConstruct(Op):

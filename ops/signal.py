@@ -14,7 +14,7 @@ from mo.node import Node, Value
 from mo.op import Form, Infos
 from mo.ops.common import require_rank, unknown_shape
 from mo.ops.fallback import EvaluatedByReference
-from mo.ops.operands import one_size, shape_of_rank
+from mo.ops.operands import element_type, one_size, shape_of_rank
 from mo.symbolic import Dim, require_at_least
 from mo.tensor import Tensor
 
@@ -73,7 +73,7 @@ class _Window(EvaluatedByReference, register=False):
     defaults = {"output_datatype": dtypes.FLOAT, "periodic": 1}
 
     def infer(self, node: Node) -> Infos:
-        return Info(node["output_datatype"], [one_size(node.inputs[0], "the size")])
+        return Info(element_type(node, "output_datatype"), [one_size(node.inputs[0], "the size")])
 
 
 class BlackmanWindow(_Window):
@@ -105,4 +105,4 @@ class MelWeightMatrix(EvaluatedByReference):
 
     def infer(self, node: Node) -> Infos:
         bands, length = one_size(node.inputs[0], "the number of bands"), one_size(node.inputs[1], "the length")
-        return Info(node["output_datatype"], [length // 2 + 1, bands])
+        return Info(element_type(node, "output_datatype"), [length // 2 + 1, bands])

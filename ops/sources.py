@@ -87,6 +87,8 @@ class ConstantOfShape(Op):
 
 class Range(Op):
     def infer(self, node: Node) -> Infos:
+        if any(symbolic.surely_different(dim, 1) for value in node.inputs for dim in value.info.shape or ()):
+            raise ModelError("the start, the limit and the step must be scalars")
         return Info(node.inputs[0].dtype, [self._length(node)])
 
     def _length(self, node: Node) -> Dim:

@@ -41,6 +41,8 @@ def windows(node: Node, kernel: tuple[Dim, ...]) -> list[Window]:
         raise ModelError(f"the kernel, strides, dilations and pads must suit {node.inputs[0].rank - 2} spatial axes")
     if min((*strides, *dilations), default=1) < 1:
         raise ModelError("strides and dilations must be positive")
+    if any(symbolic.surely_at_least(0, size) for size in kernel):
+        raise ModelError("the kernel's sizes must be positive")
     extents = [(size - 1) * dilation + 1 for size, dilation in zip(kernel, dilations, strict=True)]
     return [Window(*parts) for parts in zip(extents, strides, pads, pads[count:], strict=False)]
 

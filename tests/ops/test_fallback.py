@@ -148,7 +148,7 @@ assert not {"onnxruntime", "onnx.reference"} & sys.modules.keys()"""
 
 
 def test_an_input_of_unknown_type_leaves_the_output_unknown():
-    text = "(float[N] x) => (float[] y) { t = custom.Make(x) s = SequenceErase(t) y = ReverseSequence(s, x) }"
+    text = "(int64[N] x) => (float[] y) { t = custom.Make(x) s = SequenceErase(t) y = ReverseSequence(s, x) }"
     assert mo.load(parse(text)).outputs[0].info.shape is None
 
 
