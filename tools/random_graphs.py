@@ -71,9 +71,10 @@ class Checker:
         for feed in case.feeds:
             feed = exposed.accepted(feed)
             try:
-                tensors = self.runtime.run(exposed, feed, 10)
+                outputs = self.runtime.run(exposed, feed, 10)
             except RunError:
                 continue
+            tensors = {name: output for name, output in outputs.items() if isinstance(output, np.ndarray)}
             if is_covered(case.model, {**feed, **tensors}):
                 dims = [(entry.type.tensor_type.shape.dim, feed[entry.name].shape) for entry in graph.input]
                 sizes = {dim.dim_param: size for pair in dims for dim, size in zip(*pair, strict=True) if dim.dim_param}
@@ -193,8 +194,8 @@ def wrong_inference(model: onnx.ModelProto, trials: list[Trial]) -> Fault | None
     for trial in trials:
         for node in graph.sorted_nodes():
             for value in node.outputs:
-                real = trial.outputs[str(value.name)]
-                if said := misdescription(value.info, real, trial.sizes):
+                real = trial.outputs.get(str(value.name))
+                if real is not None and (said := misdescription(value.info, real, trial.sizes)):
                     detail = (
                         f"{value.name} is inferred as {said}, but is {real.dtype}{list(real.shape)} {real.flat[:6]}"
                     )

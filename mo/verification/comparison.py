@@ -55,7 +55,7 @@ class Tolerance:
     def compare(self, want: Any, got: Any) -> Difference:
         """For anything that onnxruntime returns: a tensor, a sequence, a map, or None for an empty optional."""
         if isinstance(want, dict) and isinstance(got, dict) and want.keys() == got.keys():
-            return self._arrays(np.float32(list(want.values())), np.float32([got[key] for key in want]))
+            return self._arrays(*(np.array([side[key] for key in want], np.float32) for side in (want, got)))
         if isinstance(want, list) and isinstance(got, list) and len(want) == len(got):
             difference = Difference()
             for pair in zip(want, got, strict=True):

@@ -43,6 +43,7 @@ class _Slot:
     default: Tensor | None
     tables: list[Dim]  # the lengths of the axes that it indexes
     landmarks: list[Any]  # the constants that it is compared with
+    is_start: bool  # of a slice, which is empty unless it starts low
 
 
 class FeedMaker:
@@ -81,6 +82,7 @@ class FeedMaker:
 def _slot(entry: Input) -> _Slot:
     tables: list[Dim] = []
     landmarks: list[Any] = []
+    is_start = False
     for node, position in _readers(entry.value) if entry.value.dtype in dtypes.INTEGERS else ():
         shape = node.inputs[0].info.shape
         if node.kind in ("Gather", "GatherElements", "ScatterElements") and position == 1 and shape:
@@ -90,7 +92,9 @@ def _slot(entry: Input) -> _Slot:
             tables += shape[node.attrs.get("batch_dims", 0) :][: depth if isinstance(depth, int) else None]
         elif node.kind == "Equal":
             landmarks += node.inputs[1 - position].ints or ()
-    return _Slot(entry.declared.name, entry.value.info, entry.default, tables, list(dict.fromkeys(landmarks)))
+        elif node.kind in ("Slice", "StridedSlice") and position == 1:
+            is_start = True
+    return _Slot(entry.declared.name, entry.value.info, entry.default, tables, list(dict.fromkeys(landmarks)), is_start)
 
 
 def _readers(start: Value) -> Iterator[tuple[Node, int]]:
@@ -116,7 +120,7 @@ class _Draw:
         if isinstance(info, OptionalInfo):
             return self.value(slot, info.content)
         if isinstance(info, SequenceInfo):
-            item = Info(info.item_dtype, info.common and [2 if dim is None else dim for dim in info.common])
+            item = Info(info.item_dtype, None if info.common is None else [dim or 2 for dim in info.common])
             return [self.value(slot, item) for _ in range(2)]
         if info.shape is None:  # even the rank is a guess
             shape = (2, 3, 4, 5)[: 1 + (self.turn + self.filling.value) % 4]
@@ -150,6 +154,8 @@ class _Draw:
         low, high = dtypes.integer_range(dtype)
         if lengths := [int(length) for dim in slot.tables if (length := self.size_of(dim)) >= 1]:
             low, high = 0, min(high, min(lengths) - 1)
+        elif slot.is_start:
+            low, high = 0, self.turn % 2
         elif is_setting or self.filling is Filling.POSITIVE:
             low, high = 1, 3
         elif dtypes.bits(dtype) > 8:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from itertools import count
+from typing import Any
 
 import numpy as np
 import onnx
@@ -66,12 +67,28 @@ def jittered(model: Runnable, values: Mapping[str, int], half: bool) -> Runnable
         nodes = []
         for node in graph.node:
             nodes.append(node)
+            if node.op_type == "InstanceNormalization" and (dtype := values.get(node.output[0])):
+                nodes[-1:] = _with_shifted_bias(node, dtype)
+                node = nodes[-1]
             for at, name in enumerate(node.output):
                 if dtype := values.get(name):
                     node.output[at] = exact = f"{name}/mo_exact"
                     nodes += _jitter(exact, name, dtype, _JITTER[dtypes.FLOAT16 if half else dtype], next(seeds))
         graph.CopyFrom(_with_nodes(graph, nodes))
     return noisy
+
+
+def _with_shifted_bias(node: onnx.NodeProto, dtype: int) -> list[onnx.NodeProto]:
+    """onnxruntime adds the bias to mean / deviation, which is huge in a flat channel. A bias of 0 hides that error."""
+    y, bias = node.output[0], node.input[2]
+    node.output[0], node.input[2] = f"{y}/mo_shifted", f"{y}/mo_bias"
+    shift = onnx.numpy_helper.from_array(np.array(0.3, dtypes.to_numpy(dtype)))
+    return [
+        make_node("Constant", [], [f"{y}/mo_shift"], value=shift),
+        make_node("Add", [bias, f"{y}/mo_shift"], [node.input[2]]),
+        node,
+        make_node("Sub", [node.output[0], f"{y}/mo_shift"], [y]),
+    ]
 
 
 def _with_nodes(graph: onnx.GraphProto, nodes: list[onnx.NodeProto]) -> onnx.GraphProto:
@@ -82,7 +99,7 @@ def _with_nodes(graph: onnx.GraphProto, nodes: list[onnx.NodeProto]) -> onnx.Gra
 def _jitter(x: str, y: str, dtype: int, amplitude: float, seed: int) -> list[onnx.NodeProto]:
     """y = x * (1 + noise), unless x is all whole numbers, as a mask or a count is. Opset 7 has all this takes."""
     one = onnx.numpy_helper.from_array(np.ones((), dtypes.to_numpy(dtype)))
-    steps = [
+    steps: list[tuple[str, list[str], str, dict[str, Any]]] = [
         ("Cast", [x], "float", {"to": dtypes.FLOAT}),
         ("Floor", ["float"], "floor", {}),
         ("Less", ["floor", "float"], "inexact", {}),

@@ -25,11 +25,11 @@ _USUAL_EXTENTS = (32, 64, 224, 256, 512, 16, 8, 128, 320, 640, 1024, 48, 80, 160
 _PLUS = re.compile(r"\s*\+\s*|_plus_")
 
 _FUNCTIONS: dict[Kind, Callable[..., Any]] = {
-    Kind.FLOOR_DIV: lambda dividend, divisor: np.floor(dividend / np.where(divisor == 0, 1, divisor)),
+    Kind.FLOOR_DIV: lambda *args: np.floor(args[0] / np.where(args[1] == 0, 1, args[1])),
     Kind.MIN: lambda *args: reduce(np.minimum, args),
     Kind.MAX: lambda *args: reduce(np.maximum, args),
     Kind.BROADCAST: lambda *args: reduce(lambda left, right: np.where(left == 1, right, left), args),
-    Kind.NON_NEGATIVE: lambda arg: np.where(arg >= 0, 1.0, 0.0),
+    Kind.NON_NEGATIVE: lambda *args: np.where(args[0] >= 0, 1.0, 0.0),
 }
 
 

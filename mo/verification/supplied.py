@@ -37,7 +37,7 @@ def _read_all(option: Any) -> list[Arrays]:
 
 def _read(path: str) -> Arrays:
     try:
-        with np.lib.npyio.NpzFile(path) as archive:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:
             return {name: np.asarray(array) for name, array in archive.items()}
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror or error}") from error

@@ -141,7 +141,7 @@ class Verifier:
 
     def _failed(self, mismatch: Mismatch, difference: Difference | None = None) -> Verdict:
         self.mismatch, trial = mismatch, mismatch.trial
-        largest = difference and difference.largest
+        largest = None if difference is None else difference.largest
         if trial is None or not trial.sizes:
             return Verdict(Status.FAILED, mismatch.detail, (), largest)
         return Verdict(Status.FAILED, f"at {trial.where}, {mismatch.detail}", (trial.sizes,), largest)

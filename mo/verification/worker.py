@@ -73,6 +73,7 @@ def serve() -> None:
             method, arguments = pickle.load(sys.stdin.buffer)
         except EOFError:
             return
+        reply: tuple[str | None, Any]
         try:
             reply = None, getattr(server, method)(*arguments)
         except Exception as error:  # onnxruntime's errors share no narrower base

@@ -154,3 +154,9 @@ def test_weights_behind_links_as_in_a_hub_cache(tmp_path):
     (snapshot / "weights").symlink_to("../blobs/2")
     result = mo.verify(snapshot / "model.onnx", parse("(float[N,32] x) => (y) { y = MatMul(x, w) }", w=W))
     assert (result.status, "translation" in result.detail) == (Status.PASSED, False)
+
+
+def test_a_bias_inside_the_normalization_of_a_flat_channel_is_no_alarm():
+    first, second = "t = InstanceNormalization(x, s, zero) y = Add(t, column)", "y = InstanceNormalization(x, s, b)"
+    weights = {"s": W[0] * 3, "zero": W[0] * 0, "b": W[1], "column": W[1][:, None]}
+    assert verdict("(float[N,32,L] x) => (y)", first, second, **weights).status is Status.PASSED

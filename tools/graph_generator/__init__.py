@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from graph_generator import arithmetic, control_flow, layers, movement, patterns, shapes  # noqa: F401  (their moves)
+from graph_generator import arithmetic, control_flow, layers, lists, movement, patterns, shapes  # noqa: F401  (their moves)
 from graph_generator.draft import Draft
 from mo.verification import Runtime
 

@@ -75,6 +75,7 @@ def unary(g: Draft) -> Any:
 def binary(g: Draft) -> Any:
     x = g.pick(kinds="fi")
     other = g.partner(x) if g.chance(0.7) else g.choose(x, *(t for t in g.pool if t.dtype == x.dtype))
+    other = g.Neg(other) if g.chance(0.15) else other
     return g.commuted(g.choose("Add", "Add", "Sub", "Mul", "Max", "Min", "Sum", "Mean"), x, other)
 
 

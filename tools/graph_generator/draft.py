@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from mo.verification.runnable import Runnable
+from mo.verification.runnable import Runnable, scopes
 from mo.verification.runtime import RunError, Runtime
 
 _Item = TypeVar("_Item")
@@ -33,6 +33,7 @@ _PROMOTED = {
     "Clip": (11, ("min", "max")),
     "TopK": (10, ("k",)),
 }
+_GIVE_SEQUENCES = ("SequenceEmpty", "SequenceConstruct", "SequenceInsert", "SequenceErase", "SplitToSequence")
 _moves: dict[Move, float] = {}
 
 
@@ -229,7 +230,7 @@ class Draft:
         nodes, self._pending = self._pending, []
         if not nodes:
             return
-        made = [name for node in nodes for name in node.output]
+        made = [name for node in nodes if node.op_type not in _GIVE_SEQUENCES for name in node.output]
         read = [name for name in names_read(nodes) if name not in self.constants]
         inputs = [self.declaration(name, None) for name in read]
         model = Runnable(self.model(nodes, inputs, [onnx.ValueInfoProto(name=name) for name in made]), Path())
@@ -255,6 +256,7 @@ class Draft:
                 del self.nodes[marks[0] :], self.pool[marks[1] :], self.functions[marks[2] :], self._pending[:]
                 continue
             inner = [self.tensors[name] for node in self.nodes[marks[0] : -1] for name in node.output]
+            inner = [tensor for tensor in inner if tensor.witnessed is not None]
             if inner and self.chance(0.12):  # a pattern's inner value gets another reader
                 self.pool.append(self.choose(*inner))
             self.pool += [result] if isinstance(result, Tensor) else result
@@ -270,9 +272,14 @@ class Draft:
     def model(self, nodes: Sequence[onnx.NodeProto], inputs: list[Any], outputs: list[Any]) -> onnx.ModelProto:
         used = [name for name in names_read(nodes) if name in self.constants]
         weights = [numpy_helper.from_array(self.constants[name], name) for name in used]
-        imports = [helper.make_opsetid("", self.opset)] + [helper.make_opsetid("local", 1)] * bool(self.functions)
+        called, functions = kinds_in(nodes), []
+        for function in reversed(self.functions):  # each calls only earlier ones
+            if function.name in called:
+                functions.insert(0, function)
+                called |= kinds_in(function.node)
+        imports = [helper.make_opsetid("", self.opset)] + [helper.make_opsetid("local", 1)] * bool(functions)
         graph = helper.make_graph(nodes, "random", inputs, outputs, weights)
-        return helper.make_model(graph, ir_version=10, opset_imports=imports, functions=self.functions)
+        return helper.make_model(graph, ir_version=10, opset_imports=imports, functions=functions)
 
     def ends(self) -> list[str]:
         """The values that nothing reads, and a few that something does."""
@@ -291,6 +298,10 @@ class Draft:
         inputs = [self.declaration(name, shape) for name, shape in starts.items() if name in needed]
         outputs = [self.declaration(name, [None] * self.tensors[name].rank) for name in ends]
         return self.model(nodes[::-1], inputs, outputs)
+
+
+def kinds_in(nodes: Sequence[onnx.NodeProto]) -> set[str]:
+    return {node.op_type for graph in scopes(onnx.GraphProto(node=nodes)) for node in graph.node}
 
 
 def names_read(nodes: Sequence[onnx.NodeProto]) -> list[str]:

@@ -128,3 +128,52 @@ def resizes(g: Draft) -> Any:
         return g.Upsample(x, scales, mode=mode)
     way = g.choose("half_pixel", "asymmetric", "align_corners")
     return dressed(g, g.Resize(x, g.constant(np.float32([])), scales, mode=mode, coordinate_transformation_mode=way))
+
+
+@move(3)
+def parallel_layers(g: Draft) -> Any:
+    """Siblings with the same operators after each, as the projections of attention have."""
+    x, columns = g.pick((2, 3, 3, 4), static=[1, -1]), g.choose(2, 4, 6)
+    tail = [g.choose("bias", "bias", "Relu", "heads", "scale") for _ in range(g.choose(1, 2, 3))]
+    by_convolution, siblings = x.rank == 4 and g.chance(0.6), []
+    for _ in range(g.choose(2, 3, 3)):
+        if by_convolution:
+            y = g.Conv(x, g.weight([columns, x.shape[1], 1, 1], x), strides=g.mostly([1, 1], [2, 1]))
+        else:
+            y = g.MatMul(x, g.weight([x.shape[-1], columns], x))
+        for step in tail:
+            if step == "heads":
+                g.require(y.rank > 1)
+                y = g.Transpose(
+                    g.Reshape(y, [*[0] * (y.rank - 1), 2, -1]), perm=[0, y.rank - 1, *range(1, y.rank - 1), y.rank]
+                )
+            elif step == "Relu":
+                y = g.node(g.mostly("Relu", "Tanh"), [y])
+            else:
+                y = g.node("Add" if step == "bias" else "Mul", [y, g.weight([y.shape[-1] or 1], x)])
+        siblings.append(y)
+    return siblings
+
+
+@move(2)
+def feed_forward(g: Draft) -> Any:
+    x = y = g.pick((2, 3, 3), static=[-1])
+    width = x.shape[-1]
+    for columns in (*(g.static_size() for _ in range(g.choose(0, 1, 2, 3))), width):
+        if x.rank == 3 and g.chance(0.4):  # as GPT-2 has it
+            rows = g.Gemm(g.Reshape(y, [-1, y.shape[-1]]), g.weight([y.shape[-1], columns], x), g.weight([columns], x))
+            y = g.Reshape(rows, g.Concat(g.Slice(g.Shape(x), [0], [2], [0]), [columns], axis=0))
+        else:
+            y = g.Add(g.MatMul(y, g.weight([y.shape[-1], columns], x)), g.weight([columns], x))
+        y = g.choose(g.Tanh, g.Relu, g.Identity, lambda z: g.Softmax(z, axis=z.rank - 1))(y)
+    return g.Transpose(y) if g.chance(0.2) else g.commuted("Add", y, x)
+
+
+@move(0.5)
+def recurrent(g: Draft) -> Any:
+    x, kind = g.pick((3,), static=[-1]), g.choose("LSTM", "GRU")
+    rows = {"LSTM": 8, "GRU": 6}[kind]
+    shape = g.Concat([1], g.Gather(g.Shape(x), [1]), [2], axis=0)
+    state = g.Expand(g.constant(np.full([1, 1, 2], g.mostly(0, 1), x.dtype)), shape)
+    weights = g.weight([1, rows, x.shape[-1]], x), g.weight([1, rows, 2], x)
+    return g.node(kind, [x, *weights, None, None, state], hidden_size=2)

@@ -152,3 +152,59 @@ def repeats(g: Draft) -> Any:
     if g.chance(0.3):
         return g.Tile(x, [g.choose(1, 1, 2) for _ in x.shape])
     return g.Expand(x, [*g.choose([], [], [1], [2]), *(g.choose(1, 3 if n == 1 else n or 1) for n in x.shape)])
+
+
+@move(2)
+def pieces_of_a_concatenation(g: Draft) -> Any:
+    x = g.any_tensor()
+    axis = g.axis(x.rank)
+    size, joined = x.shape[axis] or 3, g.Concat(x, g.partner(x), g.partner(x), axis=axis)
+    start = g.choose(0, size, size, 2 * size, size - 1, -size)
+    if g.chance(0.3):
+        return g.Gather(joined, np.int64(start), axis=axis)
+    if g.chance(0.3):
+        return g.Split(joined, g.choose([size, 2 * size], [size] * 3)[:2], axis=axis, outputs=2)
+    return g.Slice(joined, [start], [g.choose(start + size or _END, start + 1 or _END, _END)], [axis])
+
+
+@move(2)
+def unbinding(g: Draft) -> Any:
+    """Parts that are split again, squeezed or all reshaped alike, as queries, keys and values are."""
+    x = g.pick((2, 3, 4), static=[axis := g.choose(-1, -1, 1)])
+    size, way = x.shape[axis], g.choose("squeeze", "slice", "reshape", "nest", "gather")
+    if way == "gather":
+        return [g.Tanh(g.Gather(x, np.int64(at), axis=axis)) for at in range(size)[: g.mostly(8, 2)]]
+    if way == "slice":
+        at = g.choose(0, 1, -1, -2)
+        return g.Squeeze(g.Slice(x, [at], [at + 1 or _END], [axis]), [axis])
+    count = size if way == "squeeze" else 2
+    parts = g.Split(x, [size // count] * count, axis=axis, outputs=count)
+    if way == "squeeze":
+        return [g.Squeeze(part, [axis]) for part in parts]
+    if way == "nest":
+        return [parts[0], *g.Split(parts[1], [1, size // 2 - 1], axis=g.mostly(axis, 0), outputs=2)]
+    return [g.Reshape(part, [*[0] * (axis % x.rank), *g.mostly([-1, 1], [1, -1])]) for part in parts]
+
+
+@move()
+def stacked_pads(g: Draft) -> Any:
+    x = g.pick()
+    axis, before, after = g.rng.randrange(x.rank), g.choose(0, 1, 2), g.choose(0, 1, 2)
+    amounts = [amount * (at == axis) for amount in (before, after) for at in range(x.rank)]
+    y = g.Pad(x, amounts, mode=g.choose("constant", "constant", "edge", "reflect"))
+    return padded(g, y) if g.chance(0.5) else g.Slice(y, [g.mostly(before, 0, 1)], [-after or _END], [axis])
+
+
+@move()
+def gathers_by_input(g: Draft) -> Any:
+    x = g.pick((2, 3), static=[0, -1])
+    indices = g.new_input(x.shape if None not in x.shape else ["N"], g.choose(np.int32, np.int64))
+    indices = g.Cast(g.Mod(indices, x.shape[0]), to=7)
+    if indices.rank == 1:
+        return g.Gather(x, indices)
+    own = np.arange(plane := int(np.prod(x.shape[1:]))).reshape(x.shape[1:])
+    if g.chance(0.5):
+        places = g.Add(g.Mul(indices, g.mostly(plane, 1)), g.constant(g.mostly(own, own[::-1].copy())))
+        return g.Gather(g.Reshape(x, [-1]), places)
+    grid = g.mostly(*(np.moveaxis(np.indices(x.shape), 0, -1)[..., ::order, 1:].copy() for order in (1, -1)))
+    return g.GatherND(x, g.Concat(g.Unsqueeze(indices, [-1]), g.constant(grid), axis=-1))

@@ -10,7 +10,7 @@ from onnx import TensorProto, helper
 
 from graph_generator.arithmetic import activation, operand
 from graph_generator.draft import Draft, Tensor, move
-from graph_generator.layers import dressed
+from graph_generator.layers import dressed, multiplied
 from graph_generator.shapes import reshaped, size_of
 
 
@@ -49,7 +49,7 @@ def gated_activations(g: Draft) -> Any:
     if way == "mish":
         return product(g, again(g, x), g.Tanh(g.Softplus(x)))
     if way == "swish":
-        return product(g, again(g, x), g.Sigmoid(product(g, x, operand(g, x)) if g.chance(0.5) else x))
+        return product(g, again(g, x), g.Sigmoid(product(g, x, g.choose(operand(g, x), 1.702)) if g.chance(0.5) else x))
     if way == "hard":
         return product(g, again(g, x), g.HardSigmoid(x, alpha=about(g, 1 / 6), beta=about(g, 0.5)))
     ramp = g.Clip(g.commuted("Add", x, about(g, 3)), g.mostly(0.0, -1.0, 1.0), about(g, 6))
@@ -60,12 +60,12 @@ def gated_activations(g: Draft) -> Any:
 @move(2)
 def leaky_activations(g: Draft) -> Any:
     x = g.pick(kinds="fi")
-    slope, way = operand(g, x), g.choose("min", "relu", "where", "max")
+    slope, way = g.choose(operand(g, x), g.choose(0.1, 0.5, 1.5, -0.5)), g.choose("min", "relu", "where", "max")
     if way == "min":
         return g.commuted("Add", g.Relu(x), product(g, g.Min(again(g, x), g.mostly(0.0, 1.0)), slope))
     if way == "relu":
         return g.node(g.choose("Sub", "Add"), [g.Relu(x), product(g, g.Relu(g.Neg(again(g, x))), slope)])
-    branches = g.rng.sample([x, product(g, again(g, x), slope)], 2)
+    branches = [x, product(g, again(g, x), slope)][:: g.choose(1, 1, -1)]
     if way == "max":
         return g.node(g.mostly("Max", "Min"), branches)
     return g.Where(g.commuted(g.choose("Greater", "Less", "GreaterOrEqual"), x, g.mostly(0.0, 1.0)), *branches)
@@ -87,7 +87,8 @@ def spelled_out_normalization(g: Draft) -> Any:
     spread = g.Sqrt(g.commuted("Add", mean(square), epsilon)) if g.chance(0.9) else g.Add(g.Sqrt(mean(square)), epsilon)
     centered = g.mostly(centered, x)
     y = g.Div(centered, spread) if g.chance(0.6) else product(g, centered, g.Reciprocal(spread))
-    return dressed(g, g.Cast(y, to=helper.np_dtype_to_tensor_dtype(start.dtype)) if widens else y)
+    y = dressed(g, g.Cast(y, to=helper.np_dtype_to_tensor_dtype(start.dtype)) if widens else y)
+    return multiplied(g, y, g.static_size()) if g.chance(0.3) else y
 
 
 @move()
@@ -205,6 +206,7 @@ def fused_operators(g: Draft) -> Any:
     if g.chance(0.2):
         x = g.new_input(["N", 2, "M", 4])
         memory = g.new_input(["N", g.choose(1, 2), g.choose("M", "K"), 4])
+        x = product(g, x, about(g, 0.5)) if g.chance(0.5) else x
         return g.Attention(x, memory, g.partner(memory), **g.choose({}, {"is_causal": 1}, {"scale": 0.3}))
     kind = g.choose("Gelu", "Mish", "HardSwish", "HardSigmoid", "LeakyRelu", "Elu", "Celu", "Trilu", "Softsign")
     return g.node(kind, [x], **({"approximate": "tanh"} if kind == "Gelu" and g.chance(0.5) else {}))

@@ -82,11 +82,13 @@ def computed_reshapes(g: Draft) -> Any:
 def computed_slices(g: Draft) -> Any:
     x = g.any_tensor()
     axis = g.axis(x.rank)
-    bound, other = computed(g, x, axis), computed(g, g.choose(x, g.any_tensor()), 0)
+    size = size_of(g, x, axis)
+    bound = g.choose(computed(g, x, axis), g.Div(size, 2), g.Sub(size, g.choose(1, 2)))
+    other = g.choose(computed(g, g.choose(x, g.any_tensor()), 0), g.Sub(size, 3))
     if g.chance(0.2):
         return g.Slice(x, bound, g.choose([-(2**63) + 1], other), [axis], [-1])
-    halves = [g.Slice(x, g.choose([0], [0], other), bound, [axis]), g.Slice(x, bound, [2**63 - 1], [axis])]
-    return g.choose(halves[0], halves[1], halves)
+    halves = [(g.choose([0], [0], other), bound), (bound, g.choose([2**63 - 1], size))]
+    return [g.Slice(x, *ends, [axis]) for ends in g.choose(halves[:1], halves[1:], halves)]
 
 
 @move(3)
