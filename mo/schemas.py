@@ -80,7 +80,7 @@ def signature(domain: str, op_type: str, opset: int) -> Signature | None:
         range(schema.min_output, schema.max_output + 1),
         parameters(list(schema.inputs)),
         parameters(list(schema.outputs)),
-        {name: int(attribute.type) for name, attribute in attributes.items()},
+        {name: attribute.type.value for name, attribute in attributes.items()},  # type: ignore[attr-defined]
         frozenset(name for name, attribute in attributes.items() if attribute.required),
     )
 
