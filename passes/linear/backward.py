@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from mo.node import Node, Value
-from mo.passes.linear.affine import Affine, is_frozen_normalization, is_half, stored
+from mo.passes.linear.affine import Affine, along, is_frozen_normalization, is_half, stored
 from mo.passes.linear.crossing import crossed, divided, joined, only_moves
 from mo.passes.linear.operators import is_quantized, linear_of
 from mo.passes.linear.patterns import belongs_to_gelu
@@ -89,7 +89,12 @@ def _ways(node: Node, wanted: list[Affine]) -> Iterator[Way]:
     elif (linear := linear_of(node)) is not None:
         if affine.axes <= {linear.writes}:
             scaled = Affine(linear.spread(affine.scale, linear.gives))
-            yield from ({1: scaled, **bias} for bias in _into_bias(node, affine))
+            yield from ({1: scaled, **bias} for bias in _into_bias(node, 2, affine))
+    elif kind == "DeformConv":
+        channels = 1 - node.output.rank
+        if affine.axes <= {channels} and all(stored(value) for at in (1, 3) if (value := node.input(at))):
+            scaled = Affine(along(affine.scale, channels - 1))
+            yield from ({1: scaled, **bias} for bias in _into_bias(node, 3, affine))
     elif kind == "MatMul":
         if not affine.shifts and not affine.axes:
             yield from ({0: affine}, {1: affine})
@@ -133,10 +138,10 @@ def _into_normalization(node: Node, affine: Affine) -> Iterator[Way]:
             yield {1: Affine(affine.scale.ravel()), 2: affine.arranged(np.ravel)}
 
 
-def _into_bias(node: Node, affine: Affine) -> Iterator[Way]:
+def _into_bias(node: Node, position: int, affine: Affine) -> Iterator[Way]:
     """The way for a linear operator's bias, if it has one or needs none."""
-    beta = node.attrs.get("beta", 1)
-    if node.input(2) is None and not affine.shifts:
+    bias, beta = node.input(position), node.attrs.get("beta", 1)
+    if bias is None and not affine.shifts:
         yield {}
-    elif node.kind != "MatMul" and beta and (node.input(2) is None or stored(node.inputs[2])):
-        yield {2: Affine(affine.scale.ravel() if node.input(2) else 1, affine.shift.ravel() / beta)}
+    elif node.kind != "MatMul" and beta and (bias is None or stored(bias)):
+        yield {position: Affine(affine.scale.ravel() if bias else 1, affine.shift.ravel() / beta)}

@@ -4,30 +4,35 @@ from __future__ import annotations
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mo.node import Node, Value
+from mo.node import Node
 from mo.op import Values
 from mo.ops.movement import permutation
 from mo.ops.reshape import Reshaping
 from mo.ops.slice import Slice
 from mo.passes.linear.affine import MOST_COEFFICIENTS, is_frozen_normalization, stored
-from mo.passes.linear.crossing import is_elementwise, matching_blocks, mixed_axes
+from mo.passes.linear.crossing import channel_sources, is_elementwise, matching_blocks, mixed_axes
 from mo.passes.linear.operators import linear_of
-from mo.passes.linear.plan import MOST_STEPS, Plan, carry_out, data_uses
+from mo.passes.linear.plan import carry_out
+from mo.passes.linear.walk import Walk
 from mo.passes.shapes.formulas import reshape
 from mo.rule import Rewrite, Stage, rule
 from mo.tensor import Array, Deferred, Tensor
 
 
+class Order(NamedTuple):
+    axis: int  # from the end
+    sources: Array  # where each position's element comes from
+
+
 @rule("Gather", "Slice", stage=Stage.WEIGHTS)
 def reordering_into_weights(node: Node, build: Rewrite) -> Values:
     """W x[order] = W[:, inverse(order)] x"""
-    plan: Plan = {}
-    if (found := _reordering(node)) and _undo(plan, node.output, *found):
-        carry_out(build, plan, [node], node.inputs[0])
+    if (order := _reordering(node)) and (search := _Search()).settles(node.output, order):
+        carry_out(build, search.plan, [node], node.inputs[0])
     return None
 
 
@@ -44,14 +49,13 @@ def flattened_transpose_into_weights(node: Node, build: Rewrite) -> Values:
     if not all(isinstance(dim, int) for dim in block) or math.prod(block) != size or size > MOST_COEFFICIENTS:
         return None
     order = np.arange(size).reshape(block).transpose([axis - first for axis in perm[first:]]).ravel()
-    plan: Plan = {}
-    if _undo(plan, node.output, -1, order) and (flat := reshape(build, x, node.output.shape)):
-        carry_out(build, plan, [transpose, node], flat)
+    if (search := _Search()).settles(node.output, Order(-1, order)) and (flat := reshape(build, x, node.output.shape)):
+        carry_out(build, search.plan, [transpose, node], flat)
     return None
 
 
-def _reordering(node: Node) -> tuple[int, Array] | None:
-    """The axis, from the end, and the source of each position, if the node takes every position once."""
+def _reordering(node: Node) -> Order | None:
+    """None unless the node takes every position of one axis once."""
     x = node.inputs[0]
     if x.shape != node.output.shape:
         return None
@@ -60,50 +64,69 @@ def _reordering(node: Node) -> tuple[int, Array] | None:
         moved = [axis for axis, span in spans.items() if span.step != 1]
         size = x.shape[moved[0]] if len(moved) == 1 else None
         return (
-            (moved[0] - x.rank, np.arange(size)[::-1]) if isinstance(size, int) and size <= MOST_COEFFICIENTS else None
+            Order(moved[0] - x.rank, np.arange(size)[::-1])
+            if isinstance(size, int) and size <= MOST_COEFFICIENTS
+            else None
         )
     if (indices := stored(node.inputs[1])) is None:
         return None
     order = indices.array() % indices.size
-    return (node["axis"] % x.rank - x.rank, order) if len(np.unique(order)) == indices.size else None
+    return Order(node["axis"] % x.rank - x.rank, order) if len(np.unique(order)) == indices.size else None
 
 
-def _undo(plan: Plan, value: Value, axis: int, order: Array) -> bool:
-    """Extend the plan so that the readers take x where they took x[order] along this axis."""
-    uses = data_uses(value)
-    return uses is not None and all(_enters(plan, node, position, axis, order) for node, position in uses)
+class _Search(Walk[Order]):
+    """Lets the readers take x where they took its channels in another order."""
 
+    def _join(self, concat: Node, owed: dict[int, Order]) -> Order | None:
+        axis, first = next(iter(owed.values()))
+        if any(other.axis != axis for other in owed.values()):
+            return None
+        if axis != concat["axis"] % concat.output.rank - concat.output.rank:
+            alike = len(owed) == len(concat.inputs) and all(np.array_equal(first, other) for _, other in owed.values())
+            return Order(axis, first) if alike else None
+        sources: list[int] = []
+        for position, part in enumerate(concat.inputs):
+            if not isinstance(size := part.shape[axis], int) or len(sources) + size > MOST_COEFFICIENTS:
+                return None
+            sources += (len(sources) + (owed[position].sources if position in owed else np.arange(size))).tolist()
+        return Order(axis, np.array(sources))
 
-def _enters(plan: Plan, node: Node, position: int, axis: int, order: Array) -> bool:
-    if node in plan or len(plan) >= MOST_STEPS or len(node.outputs) != 1:
-        return False
-    plan[node] = {}
-    x, others = node.inputs[position], [at for at in range(len(node.inputs)) if at != position and node.input(at)]
-    if is_elementwise(node):
-        plan[node] = {at: partial(_restored, axis, order) for at in others}
-        return all(stored(node.inputs[at]) for at in others) and _undo(plan, node.output, axis, order)
-    if position:
-        return False
-    if linear := linear_of(node):
-        plan[node] = {1: partial(_restored, linear.takes, order)}
-        return axis == linear.reads and linear.groups == 1
-    if node.kind == "BatchNormalization":
-        plan[node] = {at: partial(_restored, -1, order) for at in others if axis == 1 - x.rank}
-        frozen = is_frozen_normalization(node) and all(stored(node.inputs[at]) for at in others)
-        return frozen and _undo(plan, node.output, axis, order)
-    if node.kind == "Transpose":
-        return _undo(plan, node.output, permutation(node).index(axis + x.rank) - x.rank, order)
-    if isinstance(node.op, Reshaping):
-        blocks = matching_blocks(x.shape, axis + x.rank, axis + x.rank + 1, node.output.shape)
-        if blocks is None:
+    def _enter(self, node: Node, position: int, owed: Order) -> bool:
+        axis, sources = owed
+        others = [at for at in range(len(node.inputs)) if at != position and node.input(at)]
+        if len(node.outputs) != 1 or (position and not is_elementwise(node)):
             return False
+        if linear := linear_of(node):
+            self.plan[node] = {1: partial(_restored, linear.takes, sources)}
+            return axis == linear.reads and linear.groups == 1
+        if is_elementwise(node):
+            self.plan[node] = {at: partial(_restored, axis, sources) for at in others}
+        elif node.kind == "BatchNormalization" and is_frozen_normalization(node):
+            self.plan[node] = {at: partial(_restored, -1, sources) for at in others if axis == 1 - node.output.rank}
+        else:
+            return (moved := _moved(node, owed)) is not None and self._follow(node.output, moved)
+        return all(stored(node.inputs[at]) for at in others) and self._follow(node.output, owed)
+
+
+def _moved(node: Node, order: Order) -> Order | None:
+    """The order of the output, if the node treats all channels of its first input alike."""
+    x, (axis, sources) = node.inputs[0], order
+    if node.kind == "Transpose":
+        return Order(permutation(node).index(axis + x.rank) - x.rank, sources)
+    if node.kind == "SpaceToDepth" and axis == -3:
+        positions = np.argsort(channel_sources(node), kind="stable").reshape(len(sources), -1)
+        moved = np.empty(positions.size, np.int64)
+        moved[positions] = positions[sources]
+        return Order(axis, moved)
+    if isinstance(node.op, Reshaping):
+        if (blocks := matching_blocks(x.shape, axis + x.rank, axis + x.rank + 1, node.output.shape)) is None:
+            return None
         old: Any = x.shape[blocks[0]]
         size, new = math.prod(old), node.output.shape[blocks[1]]
-        order = np.arange(size).reshape(old).take(order, axis + x.rank - blocks[0].start).ravel()
-        return size in new and _undo(plan, node.output, blocks[1].start + new.index(size) - node.output.rank, order)
+        sources = np.arange(size).reshape(old).take(sources, axis + x.rank - blocks[0].start).ravel()
+        return Order(blocks[1].start + new.index(size) - node.output.rank, sources) if size in new else None
     mixed = mixed_axes(node)
-    kept = mixed is not None and axis + x.rank not in mixed and node.output.rank == x.rank
-    return kept and _undo(plan, node.output, axis, order)
+    return order if mixed is not None and axis + x.rank not in mixed and node.output.rank == x.rank else None
 
 
 def _restored(axis: int, order: Array, tensor: Tensor) -> Tensor:

@@ -42,12 +42,21 @@ def crossed(node: Node, affine: Affine, *, forward: bool) -> Affine | None:
     if node.kind == "Transpose":
         perm = permutation(node) if forward else np.argsort(permutation(node))
         return affine.arranged(lambda array: at_rank(array, near.rank).transpose(perm))
+    if node.kind == "SpaceToDepth" and forward and affine.axes == {-3}:
+        return affine.arranged(lambda array: array[channel_sources(node)])
     mixed = mixed_axes(node)
     if mixed is None or not _commutes(node, affine):
         return None
     if near.rank != far.rank:
         return _across_dropped_axes(affine, mixed, node.inputs[0].rank, forward) if "Reduce" in node.kind else None
     return affine if affine.axes.isdisjoint(axis - near.rank for axis in mixed) and affine.fits(far) else None
+
+
+def channel_sources(space_to_depth: Node) -> Array:
+    """For each channel of the output, the channel of the input that it is sampled from."""
+    channels: Any = space_to_depth.inputs[0].shape[1]
+    repeat = np.repeat if space_to_depth.attrs.get("mode") == "CRD" else np.tile
+    return repeat(np.arange(channels), space_to_depth["blocksize"] ** 2)
 
 
 def mixed_axes(node: Node) -> list[int] | None:
@@ -65,6 +74,8 @@ def mixed_axes(node: Node) -> list[int] | None:
     if isinstance(node.op, Pad):
         widths = node.op.widths(node)
         return None if widths is None else [axis for axis, pair in enumerate(widths) if pair != (0, 0)]
+    if kind in ("SpaceToDepth", "DepthToSpace"):
+        return [1, 2, 3]
     if kind == "Gather":
         return [node["axis"] % x.rank]
     if kind == "Resize" and node.attrs.get("coordinate_transformation_mode") != "tf_crop_and_resize":

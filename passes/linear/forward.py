@@ -2,32 +2,26 @@
 
 from __future__ import annotations
 
-from mo.node import Node, Value
+from mo.node import Node
 from mo.passes.linear.affine import Affine, is_half, stored
 from mo.passes.linear.backward import plan_backward
 from mo.passes.linear.crossing import crossed, divided, joined, only_moves
 from mo.passes.linear.operators import Linear, bias_add, is_quantized, linear_of
 from mo.passes.linear.patterns import belongs_to_gelu
-from mo.passes.linear.plan import MOST_STEPS, Plan, data_uses
+from mo.passes.linear.walk import Walk
 
 
-class Search:
-    """Follows a map that a value lacks through all its readers, until each branch has ended in a constant."""
+class Search(Walk[Affine]):
+    """Lets the readers take x where they took an affine map of x."""
 
-    def __init__(self) -> None:
-        self.plan: Plan = {}
+    def _join(self, concat: Node, owed: dict[int, Affine]) -> Affine | None:
+        parts = [owed.get(position, Affine()) for position in range(len(concat.inputs))]
+        whole = joined(parts, concat.inputs, concat["axis"])
+        return whole if whole is not None and whole.fits(concat.output) else None
 
-    def settles(self, value: Value, owed: Affine) -> bool:
-        """Whether the plan could be extended so that the readers take x where they took `owed(x)`."""
-        if not owed:
-            return True
-        uses = data_uses(value)
-        return uses is not None and all(self._enters(user, position, owed) for user, position in uses)
-
-    def _enters(self, node: Node, position: int, owed: Affine) -> bool:
-        if node in self.plan or len(self.plan) >= MOST_STEPS or is_quantized(node) or belongs_to_gelu(node):
+    def _enter(self, node: Node, position: int, owed: Affine) -> bool:
+        if is_quantized(node) or belongs_to_gelu(node):
             return False
-        self.plan[node] = {}
         if (linear := linear_of(node)) is not None:
             return position == 0 and self._into_weights(linear, owed)
         if node.kind == "Mul" and stored(node.inputs[1 - position]) and not owed.shifts:
@@ -43,7 +37,7 @@ class Search:
         if is_half(node.inputs[position].dtype) and not only_moves(node):
             return False  # the unscaled result might overflow
         passed = _passed(node, position, owed)
-        return passed is not None and all(map(self.settles, node.outputs, passed))
+        return passed is not None and all(map(self._follow, node.outputs, passed))
 
     def _into_weights(self, linear: Linear, owed: Affine) -> bool:
         node = linear.node
@@ -84,11 +78,7 @@ def _passed(node: Node, position: int, owed: Affine) -> list[Affine] | None:
     if node.kind == "Split":
         return divided(owed, node.outputs, node["axis"])
     after: Affine | None = None
-    if node.kind == "Concat":
-        after = joined(
-            [owed if at == position else Affine() for at in range(len(node.inputs))], node.inputs, node["axis"]
-        )
-    elif node.kind == "Mul" or (node.kind == "Div" and position == 0):
+    if node.kind == "Mul" or (node.kind == "Div" and position == 0):
         after = None if owed.shifts else owed
     elif node.kind == "MatMul":
         after = None if owed.shifts or owed.axes else owed

@@ -50,7 +50,7 @@ def _with_constant(value: Value, kind: str) -> Value | None:
 def bare_layer_normalization(node: Node, build: Rewrite) -> Values:
     """(x - mean(x)) / sqrt(variance(x) + e) = instance_norm(x), with each row as an instance"""
     centring = node.inputs[0].made_by("Sub")
-    if centring is None or len(centring.output.users) != 2 or (epsilon := _root_mean_square(node)) is None:
+    if centring is None or (epsilon := _root_mean_square(node)) is None or len(centring.output.users) != 2:
         return None
     x, width = centring.inputs[0], node.output.shape[-1]
     scaled = _with_constant(node.output, "Mul")

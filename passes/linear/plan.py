@@ -10,7 +10,6 @@ import numpy as np
 from mo.node import ABSENT, Node, Value
 from mo.ops.formula import Formula
 from mo.passes.linear.affine import stored
-from mo.passes.linear.operators import linear_of
 from mo.rule import Rewrite
 from mo.tensor import ArrayTensor, Tensor
 
@@ -72,8 +71,7 @@ def carry_out(build: Rewrite, plan: Plan, dropped: list[Node], source: Value) ->
 
 
 def _zero_bias(node: Node) -> Tensor:
-    linear = linear_of(node)
-    shape: Any = (linear.channels(linear.gives),) if linear else node.inputs[1].shape
+    shape: Any = node.inputs[1].shape if node.kind == "LayerNormalization" else node.output.shape[1]
     return ArrayTensor(np.zeros(shape), node.inputs[1].dtype)
 
 

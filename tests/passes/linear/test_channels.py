@@ -43,3 +43,23 @@ def test_a_change_of_layout_before_a_dense_layer_goes(normal):
 
 def test_a_transpose_across_the_rows_stays(normal):
     assert_keeps(flattened([1, 0, 2, 3]).replace("N", "2"), despite="flattened_transpose_into_weights", w=normal(24, 2))
+
+
+@pytest.mark.parametrize(
+    ("focus", "to"),
+    [
+        ("f = SpaceToDepth<blocksize=2>(d)", "SpaceToDepth"),
+        ("a = Slice(d, zero, two, two) b = Relu(a) c = Sin(u) f = Concat<axis=1>(a, c, a, b)", "Slice Relu Sin Concat"),
+    ],
+)
+def test_order_and_scale_pass_a_stem_that_stacks_samples(focus, to, normal):
+    text = f"""(float[N,3,4,4] x, float[N,3,2,4] u) => (y) {{
+        o = Gather<axis=1>(x, order)  d = Div(o, k)  {focus}  y = Conv(f, w)
+    }}"""
+    weights = {"order": [1, 2, 0], "k": abs(normal(3, 1, 1)), "zero": [0], "two": [2], "w": normal(2, 12, 1, 1)}
+    assert_rewrites(text, to=f"{to} Conv", by=RULE, **weights)
+
+
+def test_a_concat_of_images_in_different_orders_stays(normal):
+    text = "(float[N,3,2,2] x) => (y) { o = Gather<axis=1>(x, order) c = Concat<axis=2>(o, x) y = Conv(c, w) }"
+    assert_keeps(text, despite=RULE, order=[1, 2, 0], w=normal(2, 3, 1, 1))

@@ -219,3 +219,10 @@ def test_a_leftover_scale_and_shift_are_a_batch_normalization(normal):
 def test_a_mask_is_no_batch_normalization():
     text = "(float[N,2,H,W] x) => (y) { a = Sub(one, x) y = Mul(a, lowest) }"
     assert_keeps(text, despite="affine_maps_as_one_node", one=f32(1), lowest=f32(-1e30))
+
+
+def test_batch_normalization_joins_a_deformable_convolution(normal, statistics):
+    text = """(float[1,2,3,3] x, float[1,8,2,2] offsets) => (y) {
+        c = DeformConv(x, w, offsets)  y = BatchNormalization(c, g, h, m, v)
+    }"""
+    assert_rewrites(text, to="DeformConv", by=BACKWARD, opset=19, w=normal(3, 2, 2, 2), **statistics(3))
