@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes
+from mo import dtypes, symbolic
 from mo.axes import Axes, checked_axes
 from mo.builder import Builder
 from mo.errors import ModelError
