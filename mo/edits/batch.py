@@ -7,15 +7,14 @@ new batch. The source's nodes then live on only where something reads their shap
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import cast
+from collections.abc import Mapping
 
 import numpy as np
 
 from mo.builder import Builder
 from mo.edits.lanes import Lane, lanes_of
 from mo.edits.rephrasing import Rephrasing, with_flat_indices, with_leading_axis, without_idle_axes
+from mo.edits.twins import Position, Twins, UnprovenError
 from mo.errors import ModelError
 from mo.graph import Graph
 from mo.inference import infer_graph
@@ -23,27 +22,10 @@ from mo.info import Info
 from mo.node import Node, UnknownRankError, Value
 from mo.ops.common import replaced
 from mo.ops.reshape import Reshaping
-from mo.passes.shapes.formulas import formula, reshape
-from mo.symbolic import Dim, divide_exactly, is_opaque, product
+from mo.symbolic import Dim, divide_exactly, is_opaque
 
 _TRANSPOSING = 100  # the cost of moving a batch out of order, where a Reshape or an Expand costs 1
 _MOST_REPHRASINGS = 8
-
-
-@dataclass(frozen=True)
-class Position:
-    """The size of `axis` is `outer` * the batch * the rest, and its index is split in that order."""
-
-    axis: int
-    outer: Dim = 1
-
-    def before(self, shape: Sequence[Dim]) -> Dim:
-        """The product of all the sizes before the batch. Positions that agree on it order the elements alike."""
-        return product(shape[: self.axis]) * self.outer
-
-
-class _UnprovenError(Exception):
-    """Says what stands in the way, after "it"."""
 
 
 def change_batch(graph: Graph, axes: Mapping[str, int], old_size: int) -> dict[str, int]:
@@ -56,7 +38,9 @@ def change_batch(graph: Graph, axes: Mapping[str, int], old_size: int) -> dict[s
             samples[sample.output] = entry.value, Position(axis)
     infer_graph(graph)
     whole, position = next(iter(samples.values()))
-    batcher = _Batcher(graph, old_size, whole.shape[position.axis], samples)
+    twins = Twins(Builder(graph), old_size, whole.shape[position.axis])
+    twins.update(samples)
+    batcher = _Batcher(graph, twins)
     for node in graph.sorted_nodes():
         if node.output not in samples:
             batcher.add_twin(node)
@@ -66,17 +50,14 @@ def change_batch(graph: Graph, axes: Mapping[str, int], old_size: int) -> dict[s
 
 
 class _Batcher:
-    def __init__(self, graph: Graph, old: int, new: Dim, twins: Mapping[Value, tuple[Value, Position]]) -> None:
+    def __init__(self, graph: Graph, twins: Twins) -> None:
         self.graph = graph
-        self.old, self.new = old, new
-        self.twins = dict(twins)
-        self.build = Builder(graph)
-        self._witnesses: dict[Dim, Value] = {}  # for each opaque size, a tensor of the result that has it
+        self.twins = twins
 
     def add_twin(self, node: Node) -> None:
         try:
             self._visit(node, 0)
-        except _UnprovenError as error:
+        except UnprovenError as error:
             raise _failure(str(node), error) from None
 
     def replace_outputs(self) -> dict[str, int]:
@@ -86,11 +67,11 @@ class _Batcher:
             if value in self.twins:
                 now = self.twins[value][1]
                 axis = now.axis
-                if self.old == 1 and now != Position(0) and value.shape[axis] != 1:
+                if self.twins.old == 1 and now != Position(0) and value.shape[axis] != 1:
                     axis = value.shape.index(1) if 1 in value.shape else 0
                 try:
-                    placed = self._placed(value, value.shape, Position(axis))
-                except _UnprovenError as error:
+                    placed = self.twins.placed(value, value.shape, Position(axis))
+                except UnprovenError as error:
                     raise _failure(f"the output {end.name!r}", error) from None
                 self.graph.set_input(self.graph.sink, at, placed)
                 axes[end.name] = axis
@@ -101,19 +82,16 @@ class _Batcher:
             try:
                 self._visit_batched(node, depth)
             except UnknownRankError:
-                raise _UnprovenError("has an operand or a result of unknown rank") from None
-        for value in node.outputs:
-            kept = self.twins[value][0] if value in self.twins else value
-            for dim in filter(is_opaque, kept.info.shape or ()):
-                self._witnesses.setdefault(dim, kept)
+                raise UnprovenError("has an operand or a result of unknown rank") from None
+        self.twins.note_sizes(node.outputs)
 
     def _visit_batched(self, node: Node, depth: int) -> None:
         if node.bodies:
-            raise _UnprovenError("has a body, which may treat the samples differently")
+            raise UnprovenError("has a body, which may treat the samples differently")
         if node.kind in ("Shape", "Size"):
             # Rewriting could not see through an opaque size, and the source's nodes would stay for it.
             if any(map(is_opaque, node.inputs[0].shape)) and (dims := node.output.dims):
-                self.graph.replace(node.output, self._shaped(self._vector(dims), node.output.shape))
+                self.graph.replace(node.output, self.twins.shaped(self.twins.vector(dims), node.output.shape))
         elif isinstance(node.op, Reshaping) and not any(value in self.twins for value in node.inputs[1:]):
             self._reshape(node)
         else:
@@ -121,17 +99,11 @@ class _Batcher:
 
     def _reshape(self, node: Node) -> None:
         x, shape = node.inputs[0], node.output.shape
-        positions = list(self._positions(shape, self.twins[x][1].before(x.shape)))
-        if not positions and (self.old > 1 or not shape):
-            raise _UnprovenError("gives a shape with no place for the batch")
-        position = min(positions, key=lambda p: (shape[p.axis] != self.old, p.outer != 1), default=Position(0))
-        self.twins[node.output] = self._moved(x, shape, shape, position), position
-
-    def _positions(self, shape: Sequence[Dim], before: Dim) -> Iterator[Position]:
-        for axis, size in enumerate(shape):
-            outer = divide_exactly(before, product(shape[:axis]))
-            if outer is not None and divide_exactly(size, outer * self.old) is not None:
-                yield Position(axis, outer)
+        positions = list(self.twins.positions(shape, self.twins[x][1].before(x.shape)))
+        if not positions and (self.twins.old > 1 or not shape):
+            raise UnprovenError("gives a shape with no place for the batch")
+        position = min(positions, key=lambda p: (shape[p.axis] != self.twins.old, p.outer != 1), default=Position(0))
+        self.twins[node.output] = self.twins.moved(x, shape, shape, position), position
 
     def _compute(self, node: Node, depth: int) -> None:
         batched = {at: value for at, value in enumerate(node.inputs) if value in self.twins}
@@ -139,24 +111,28 @@ class _Batcher:
         lanes = [lane for lane in known if batched.keys() <= lane.inputs.keys()]
         # A batch that shares its axis may step aside. One with an axis of its own is what the node is about.
         works_across = any(
-            value.shape[axis := self.twins[value][1].axis] == self.old
+            value.shape[axis := self.twins[value][1].axis] == self.twins.old
             and not any(lane.inputs[at] in (axis, axis - value.rank) for lane in lanes)
             for at, value in batched.items()
         )
         plans = [(self._cost(node, lane, outer), lane, outer) for lane in lanes for outer in self._outers(node, lane)]
         if works_across:
-            plans = [plan for plan in plans if plan[0] < _TRANSPOSING and plan[1].size(node) == self.old == 1]
+            plans = [plan for plan in plans if plan[0] < _TRANSPOSING and plan[1].size(node) == self.twins.old == 1]
         best = min(plans, key=lambda plan: plan[0], default=None)
         if best is None or best[0] >= _TRANSPOSING:
-            ways: list[Rephrasing] = [without_idle_axes, with_flat_indices] if self.old == 1 else [without_idle_axes]
-            if self.old == 1 and not works_across and all(lane.size(node) != 1 for lane in lanes):
+            ways: list[Rephrasing] = (
+                [without_idle_axes]
+            if self.twins.old == 1:
+                ways.append(with_flat_indices)
+            )
+            if self.twins.old == 1 and not works_across and all(lane.size(node) != 1 for lane in lanes):
                 ways.append(with_leading_axis)
             if best is None:
                 ways.append(node.op.lower)
             if any(self._rephrase(node, way, depth) for way in ways):
                 return
         if best is None:
-            raise _UnprovenError("works across the samples" if known else "is not known to keep the samples apart")
+            raise UnprovenError("works across the samples" if known else "is not known to keep the samples apart")
         self._run_along(node, *best[1:])
 
     def _rephrase(self, node: Node, way: Rephrasing, depth: int) -> bool:
@@ -180,7 +156,7 @@ class _Batcher:
             if (value := node.inputs[at]) in self.twins:
                 shape, axis = _in_lane(node, lane, at)
                 before = self.twins[value][1].before(value.shape)
-                outers += (position.outer for position in self._positions(shape, before) if position.axis == axis)
+                outers += (position.outer for position in self.twins.positions(shape, before) if position.axis == axis)
         return list(dict.fromkeys(outers))
 
     def _cost(self, node: Node, lane: Lane, outer: Dim) -> int:
@@ -197,108 +173,27 @@ class _Batcher:
 
     def _run_along(self, node: Node, lane: Lane, outer: Dim) -> None:
         shapes = [value.shape for value in node.outputs]
-        if divide_exactly(lane.size(node), outer * self.old) is None:
-            raise _UnprovenError("works across the samples")
+        if divide_exactly(lane.size(node), outer * self.twins.old) is None:
+            raise UnprovenError("works across the samples")
         inputs = list(node.inputs)
         for at, lane_axis in lane.inputs.items():
             value, (shape, axis) = node.inputs[at], _in_lane(node, lane, at)
             if value in self.twins:
-                inputs[at] = self._placed(value, shape, Position(axis, outer))
+                inputs[at] = self.twins.placed(value, shape, Position(axis, outer))
             elif not _broadcasts(value, lane_axis):
-                inputs[at] = self._repeated(value, shape, Position(axis, outer))
+                inputs[at] = self.twins.repeated(value, shape, Position(axis, outer))
         if lane.sizes is not None:
-            inputs[lane.sizes] = self._sizes(node.inputs[lane.sizes], shapes[0], lane.outputs[0])
-        twin = self.build.like(node, inputs)
+            inputs[lane.sizes] = self.twins.sizes(node.inputs[lane.sizes], shapes[0], lane.outputs[0])
+        twin = self.twins.build.like(node, inputs)
         for old, new, shape, axis in zip(node.outputs, twin.outputs, shapes, lane.outputs, strict=True):
-            new.name, new.info = old.name, Info(old.dtype, self._widened(shape, axis))
+            new.name, new.info = old.name, Info(old.dtype, self.twins.widened(shape, axis))
             self.twins[old] = new, Position(axis, outer)
 
-    def _sizes(self, given: Value, shape: tuple[Dim, ...], axis: int) -> Value:
-        """An operand that spells out `shape`, with the new batch. Sizes that come from data are read from `given`."""
-        widened = self._widened(shape, axis)
-        if not any(map(is_opaque, shape)) or given.shape != (len(shape),):
-            return self._vector(widened)
-        batch = self._vector([widened[axis]])
-        return self.build.Concat(
-            self.build.Slice(given, [0], [axis]), batch, self.build.Slice(given, [axis + 1], [len(shape)]), axis=0
-        )
 
-    def _placed(self, value: Value, shape: Sequence[Dim], position: Position) -> Value:
-        """The twin of `value` broadcast to `shape`, with the batch at `position`."""
-        return self._moved(value, (1,) * (len(shape) - value.rank) + value.shape, shape, position)
-
-    def _moved(self, value: Value, view: Sequence[Dim], shape: Sequence[Dim], position: Position) -> Value:
-        """The twin of `value` reshaped to `view` and broadcast to `shape`, with the batch at `position`."""
-        x, now = self.twins[value]
-        old_before, new_before = now.before(value.shape), position.before(shape)
-        if old_before != new_before or tuple(view) != tuple(shape):
-            if self.old > 1:
-                raise _UnprovenError("combines one sample with another")
-            if old_before != 1:
-                x = self.build.Transpose(self._around_batch(x, value.shape, now, 1), perm=[1, 0, 2])
-            if tuple(view) != tuple(shape):
-                x = self.build.Expand(self._shaped(x, [self.new, *view]), self._vector([1, *shape]))
-            if new_before != 1:
-                x = self.build.Transpose(self._around_batch(x, shape, position, 0), perm=[1, 0, 2])
-        return self._shaped(x, self._widened(shape, position.axis))
-
-    def _around_batch(self, x: Value, shape: Sequence[Dim], position: Position, batch_axis: int) -> Value:
-        """As three axes: the batch, and all that comes before and after `position`."""
-        before, after = (
-            position.before(shape),
-            product(shape[position.axis + 1 :]) * (shape[position.axis] // position.outer),
-        )
-        return self._shaped(x, [before, self.new, after] if batch_axis else [self.new, before, after])
-
-    def _repeated(self, value: Value, shape: Sequence[Dim], position: Position) -> Value:
-        """A value that is the same for all samples, such as a class token, once for each."""
-        axis, outer = position.axis, position.outer
-        inner = shape[axis] // (outer * self.old)
-        if self.old > 1:
-            if (array := value.array) is None or value.shape != tuple(shape):
-                raise _UnprovenError(f"reads {value.name!r}, which may differ from sample to sample")
-            copies = array.reshape(*array.shape[:axis], -1, self.old, cast(int, inner), *array.shape[axis + 1 :])
-            if not (copies == (first := copies.take([0], axis + 1))).all():
-                raise _UnprovenError(f"reads {value.name!r}, which differs from sample to sample")
-            value = self.build.constant(first.reshape(*array.shape[:axis], -1, *array.shape[axis + 1 :]))
-        elif value.shape != tuple(shape):
-            value = self.build.Expand(value, self._vector(shape))
-        if outer * inner != 1:
-            value, axis = self._shaped(value, replaced(tuple(shape), axis, outer, 1, inner)), axis + 1
-        expanded = self.build.Expand(value, self._vector(replaced((1,) * value.rank, axis, self.new)))
-        return self._shaped(expanded, self._widened(shape, position.axis))
-
-    def _widened(self, shape: Sequence[Dim], axis: int) -> tuple[Dim, ...]:
-        size = divide_exactly(shape[axis], self.old)
-        if size is None:
-            raise _UnprovenError("gives a shape with no place for the batch")
-        return replaced(tuple(shape), axis, size * self.new)
-
-    def _shaped(self, x: Value, dims: Sequence[Dim]) -> Value:
-        near = self._witnesses.values()
-        if result := reshape(self.build, x, dims, *near):
-            return result
-        # Before opset 14, a size that may be 0 must keep its position, which it can between equal ranks.
-        shorter, longer = sorted((x.shape, tuple(dims)), key=len)
-        aligned = _expressed(reshape(self.build, x, (1,) * (len(longer) - len(shorter)) + shorter, *near))
-        return _expressed(reshape(self.build, aligned, dims, *near))
-
-    def _vector(self, dims: Sequence[Dim]) -> Value:
-        return _expressed(formula(self.build, dims, *self._witnesses.values()))
-
-
-def _failure(what: str, error: _UnprovenError) -> ModelError:
+def _failure(what: str, error: UnprovenError) -> ModelError:
     return ModelError(
         f"the batch cannot change, as {what} {error}. If that axis is no batch, say so with a --layout that lacks 'n'"
     )
-
-
-def _expressed(value: Value | None) -> Value:
-    if value is None:
-        raise _UnprovenError(
-            "has sizes that cannot be worked out; fixing the other dimensions, or --opset 13, may help"
-        )
-    return value
 
 
 def _in_lane(node: Node, lane: Lane, at: int) -> tuple[tuple[Dim, ...], int]:

@@ -74,7 +74,7 @@ def with_flat_indices(node: Node, build: Builder) -> Values:
     if node.kind == "GatherND":
         result = build.Gather(rows, flat, axis=1)
     else:
-        updates = build.Reshape(node.inputs[2], [1, len(flat), others])
+        updates = build.Reshape(node.inputs[2], [1, flat.size, others])
         places = build.Expand(flat.reshape(1, -1, 1), [1, 1, others])
         result = build.ScatterElements(rows, places, updates, axis=1, **node.attrs)
     return build.Reshape(result, np.array(node.output.shape, np.int64))

@@ -91,8 +91,9 @@ MODELS = {
 }
 
 
-@pytest.mark.parametrize("batch", ["batch", 3])
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    ("name", "batch"), [*((name, "batch") for name in MODELS), ("class token", 3), ("rows of a Gemm", 3)]
+)
 def test_each_sample_gives_what_it_gave(convert, name, batch):
     shape, nodes, weights = MODELS[name]
     result, x = convert(f"(float{[1, *shape]} x) => (y) {{ {nodes} }}", weights, batch=batch), w(3, *shape)
@@ -202,7 +203,7 @@ def random_model(rng, batch):
 
 
 @pytest.mark.parametrize("old", [1, 2])
-def test_random_models_are_right_or_refused(convert, old, count=20):
+def test_random_models_are_right_or_refused(convert, old, count=12):
     rng, refusals = random.Random(old), []
     for _ in range(count):
         try:

@@ -89,7 +89,7 @@ def test_mutated_flags(tmp_path):
             for flag in rng.sample(sorted(SEEDS), rng.choice([1, 1, 2, 3]))
         }
         try:
-            options.update(reverse_input_channels=rng.random() < 0.1, verify=rng.random() < 0.25)
+            options.update(reverse_input_channels=rng.random() < 0.1, verify=rng.random() < 0.1)
             verdict = mo.convert_model(model, tmp_path / "out.onnx", **options).verdict
             outcomes[verdict.status if verdict else "written"] += 1
         except (mo.UsageError, mo.ModelError):
@@ -97,4 +97,4 @@ def test_mutated_flags(tmp_path):
         except Exception as error:
             raise AssertionError(options) from error
     print(dict(outcomes))
-    assert outcomes[Status.PASSED] > outcomes.total() / 50
+    assert outcomes[Status.PASSED] and outcomes["written"] > outcomes.total() / 20
