@@ -120,11 +120,9 @@ class _Batcher:
             plans = [plan for plan in plans if plan[0] < _TRANSPOSING and plan[1].size(node) == self.twins.old == 1]
         best = min(plans, key=lambda plan: plan[0], default=None)
         if best is None or best[0] >= _TRANSPOSING:
-            ways: list[Rephrasing] = (
-                [without_idle_axes]
+            ways: list[Rephrasing] = [without_idle_axes]
             if self.twins.old == 1:
                 ways.append(with_flat_indices)
-            )
             if self.twins.old == 1 and not works_across and all(lane.size(node) != 1 for lane in lanes):
                 ways.append(with_leading_axis)
             if best is None:
