@@ -158,7 +158,7 @@ class Extremum(Elementwise, register=False):
     beats: str  # the comparison that is true of the winner
 
     def lower(self, node: Node, build: Builder) -> Values:
-        """Integers need opset 12."""
+        """Integers need opset 12. For some of them onnxruntime has no Where either."""
 
         def winner(left: Value, right: Value) -> Value:
             wins = build.node(self.beats, [left, right]).output
@@ -166,7 +166,7 @@ class Extremum(Elementwise, register=False):
                 wins if left.dtype in dtypes.INTEGERS else build.Or(wins, build.IsNaN(left)), left, right
             )
 
-        return reduce(winner, node.inputs)
+        return None if node.inputs[0].dtype in (*SHORT_INTEGERS, dtypes.UINT64) else reduce(winner, node.inputs)
 
 
 class Max(Extremum):

@@ -7,14 +7,14 @@ from typing import Any
 from mo.node import Node
 from mo.op import Values
 from mo.ops.movement import Pad
-from mo.passes.pieces import cuts_of, is_understood, sliced
+from mo.passes.pieces import cuts_of, sliced
 from mo.rule import Rewrite, rule
 from mo.symbolic import Dim, surely_at_least, surely_equal
 
 
 def _widths(pad: Node) -> list[tuple[Dim, Dim]] | None:
     assert isinstance(pad.op, Pad)
-    return pad.op.widths(pad) if is_understood(pad) else None
+    return pad.op.widths(pad)
 
 
 def _fill(pad: Node) -> Any:
@@ -69,7 +69,7 @@ def slice_undoes_pad(node: Node, build: Rewrite) -> Values:
 def tile_as_broadcast(node: Node, build: Rewrite) -> Values:
     """tile(x, 1) = x, and tile(x, n) = expand(x, n) where only axes of size 1 repeat."""
     x, repeats = node.inputs
-    if (counts := repeats.dims) is None or not is_understood(node):
+    if (counts := repeats.dims) is None:
         return None
     if all(count == 1 for count in counts):
         return x

@@ -51,11 +51,6 @@ class Piece(NamedTuple):
         return self.start + self.length
 
 
-def is_understood(node: Node) -> bool:
-    """A body that never runs may hold a node whose axes make no sense. Inference gives it no rank."""
-    return node.output.info.shape is not None and node.inputs[0].info.shape is not None
-
-
 def same_sizes(left: Sequence[Dim], right: Sequence[Dim]) -> bool:
     return len(left) == len(right) and all(map(surely_equal, left, right))
 
@@ -69,8 +64,6 @@ def agree_beside(axis: int, values: Iterable[Value]) -> bool:
 def cuts_of(node: Node) -> dict[int, tuple[Cut, Span]] | None:
     """What a Slice takes along each axis of which it may not take everything."""
     assert isinstance(node.op, Slice)
-    if not is_understood(node):
-        return None
     spans, starts, ends = node.op.spans(node), node.inputs[1].dims, node.inputs[2].dims
     if spans is None or starts is None or ends is None:
         return None
@@ -95,16 +88,16 @@ def sliced(build: Builder, x: Value, cuts: Mapping[int, Cut], *near: Value) -> V
 
 def single_index(gather: Node) -> int | None:
     indices = gather.inputs[1]
-    return numbers[0] if is_understood(gather) and indices.info.shape == () and (numbers := indices.ints) else None
+    return numbers[0] if indices.info.shape == () and (numbers := indices.ints) else None
 
 
 def pieces_of(node: Node | None) -> list[Piece] | None:
     """A piece for each output, if the node takes such."""
-    if node is None or node.kind not in ("Slice", "Gather", "Split") or not is_understood(node):
+    if node is None or node.kind not in ("Slice", "Gather", "Split") or node.inputs[0].info.shape is None:
         return None
     x = node.inputs[0]
     if isinstance(node.op, Slice):
-        if len(cuts := cuts_of(node) or {}) != 1:
+        if node.output.info.shape is None or len(cuts := cuts_of(node) or {}) != 1:
             return None
         [(axis, (cut, (start, length, step)))] = cuts.items()
         if step == 1 and not isinstance(length, int):  # in a form in which the lengths of neighbours add up
@@ -117,6 +110,8 @@ def pieces_of(node: Node | None) -> list[Piece] | None:
         return None if index is None else [Piece(x, axis, index + x.shape[axis] * (index < 0), 1, drops_axis=True)]
     pieces = [Piece(x, axis, 0, 0)]
     for value in node.outputs:
+        if value.info.shape is None:
+            return None
         pieces.append(Piece(x, axis, pieces[-1].end, value.shape[axis]))
     return pieces[1:]
 

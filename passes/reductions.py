@@ -5,15 +5,15 @@ from __future__ import annotations
 from mo.node import Node
 from mo.op import Values
 from mo.ops.reduce import ArgReduce, Reduce
-from mo.passes.pieces import is_understood, same_sizes
+from mo.passes.pieces import same_sizes
 from mo.passes.shapes.reshapes import RESHAPES
 from mo.rule import Rewrite, rule
 
 
 def _reduced_axes(node: Node) -> list[int] | None:
-    if not isinstance(node.op, Reduce | ArgReduce) or not is_understood(node):
-        return None
-    return node.op.reduced_axes(node) if isinstance(node.op, Reduce) else [node["axis"] % node.inputs[0].rank]
+    if isinstance(node.op, ArgReduce):
+        return [node["axis"] % node.inputs[0].rank]
+    return node.op.reduced_axes(node) if isinstance(node.op, Reduce) else None
 
 
 @rule(*RESHAPES)

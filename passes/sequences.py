@@ -62,8 +62,6 @@ def item_of_split(node: Node, build: Rewrite) -> Values:
     if maker is None or not isinstance(maker.op, SplitToSequence) or at is None:
         return None
     x, lengths = maker.inputs[0], maker.input(1)
-    if not -x.rank <= maker["axis"] < x.rank:  # in a body that never runs
-        return None
     axis = maker["axis"] % x.rank
     if lengths is None:
         return sliced(build, x, {axis: Cut.at(at)}) if maker["keepdims"] else build.Gather(x, at, axis=axis)

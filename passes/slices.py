@@ -8,7 +8,7 @@ from mo.node import Node, Value
 from mo.op import Values
 from mo.ops.common import replaced
 from mo.ops.slice import FAR, TO_END, Span, span
-from mo.passes.pieces import Cut, cuts_of, is_understood, same_sizes, single_index, sliced
+from mo.passes.pieces import Cut, cuts_of, same_sizes, single_index, sliced
 from mo.passes.shapes.reshapes import RESHAPES
 from mo.rule import Rewrite, rule
 from mo.symbolic import Dim, surely_at_least, surely_equal
@@ -95,7 +95,7 @@ def _composed(first: Cut, second: Cut) -> Cut | None:
 def gather_range(node: Node, build: Rewrite) -> Values:
     """gather(x, [a, a + s, ..., b]) = x[a : b+1 : s]"""
     x, indices = node.inputs
-    if not (numbers := indices.ints) or indices.rank != 1 or x.const is not None or not is_understood(node):
+    if indices.const is None or indices.rank != 1 or not (numbers := indices.ints) or x.const is not None:
         return None
     axis, first, last = node["axis"] % x.rank, numbers[0], numbers[-1]
     step, *others = {later - earlier for earlier, later in pairwise(numbers)} or {1}

@@ -113,6 +113,8 @@ def sibling_gathers(graph: Graph, build: Rewrite) -> None:
 
 
 def _in_each_scope(graph: Graph, build: Rewrite, kind: str, merge: Callable[[Rewrite, Siblings], None]) -> None:
+    if graph.cannot_run:
+        return
     build.graph = graph
     before = len(build.replacements)
     for siblings in list(_siblings(graph, kind)):

@@ -5,7 +5,6 @@ from __future__ import annotations
 from mo.node import Node, Value
 from mo.op import Values
 from mo.ops.movement import permutation
-from mo.passes.pieces import is_understood
 from mo.passes.rearrangement import Rearrangement
 from mo.passes.shapes.formulas import reshape_for_free
 from mo.passes.shapes.reshapes import RESHAPES
@@ -15,8 +14,6 @@ _LONGEST_CHAIN = 6
 
 
 def _keeps_order(transpose: Node) -> bool:
-    if not is_understood(transpose):
-        return False
     shape = transpose.inputs[0].shape
     moved = [axis for axis in permutation(transpose) if shape[axis] != 1]
     return moved == sorted(moved)
@@ -32,7 +29,7 @@ def identity_transpose(node: Node, build: Rewrite) -> Values:
 @rule("Transpose")
 def merge_transposes(node: Node, build: Rewrite) -> Values:
     """transpose(transpose(x, p), q) = transpose(x, p[q])"""
-    if (inner := node.inputs[0].made_by("Transpose")) and is_understood(node):
+    if inner := node.inputs[0].made_by("Transpose"):
         return build.Transpose(inner.inputs[0], perm=[permutation(inner)[axis] for axis in permutation(node)])
     return None
 
@@ -47,10 +44,8 @@ def transpose_as_reshape(node: Node, build: Rewrite) -> Values:
 def shorten_rearrangement(node: Node, build: Rewrite) -> Values:
     """A chain of Transposes and reshapes = at most a reshape, a Transpose and a reshape, or one Gather."""
     chain = [node]
-    if not is_understood(node):
-        return None
     while len(chain) < _LONGEST_CHAIN and (earlier := chain[-1].inputs[0].made_by("Transpose", *RESHAPES)):
-        if not is_understood(earlier):
+        if earlier.inputs[0].info.shape is None:
             break
         chain.append(earlier)
     dying = next((at for at, link in enumerate(chain) if at and not link.output.only_user), len(chain))

@@ -105,8 +105,6 @@ class Permutable:
 
 def permutable(node: Node) -> Permutable | None:
     """None if the operator declares no axes, or too little is known of the node to follow the declaration."""
-    if node.output.info.shape is None:
-        return None
     try:
         op, axes = _declaration(node)
         return None if axes is None or node.bodies or op.is_random(node) else _described(node, op, axes)

@@ -17,7 +17,6 @@ from mo.node import Node, Value
 from mo.ops.formula import Formula
 from mo.ops.movement import permutation
 from mo.passes.layout.permuting import NEW, Layout, Perm, Permutable, composed, identity, inverse, order_of, permutable
-from mo.passes.pieces import is_understood
 from mo.rule import Rewrite
 from mo.tensor import SparseTensor, Tensor, transposed
 
@@ -106,7 +105,7 @@ class Plan:
     def looks_through(self, node: Node | None) -> bool:
         if node is None or node.kind != "Transpose" or node.graph is not self.graph:
             return False
-        return node.inputs[0].graph is not None and is_understood(node)
+        return node.inputs[0].graph is not None and node.inputs[0].info.shape is not None
 
     def view(self, value: Value) -> View:
         if value not in self._views:

@@ -17,7 +17,6 @@ from mo.ops.formula import Formula
 from mo.ops.movement import permutation
 from mo.passes.layout.permuting import Perm, Permutable, inverse, order_of
 from mo.passes.layout.plan import Cost, Plan, Source
-from mo.passes.pieces import is_understood
 from mo.rule import Rewrite, Stage, graph_rule, rule
 
 _MOST_TRIES = 6  # permutations for one node
@@ -33,6 +32,8 @@ class Move(NamedTuple):
 @graph_rule(stage=Stage.LAYOUT)
 def permute_regions(graph: Graph, build: Rewrite) -> None:
     """f(transpose(x), axes) = transpose(f(x, permuted axes)), over whole regions, where fewer nodes remain."""
+    if graph.cannot_run:
+        return
     plan = Plan(graph, build)
     _Search(plan).run()
     if plan.perms and build.afford(plan.change.stored):
@@ -47,7 +48,7 @@ def permute_regions(graph: Graph, build: Rewrite) -> None:
 def sizes_before_transpose(node: Node, build: Rewrite) -> Values:
     """shape(transpose(x, p))[i] = shape(x)[p[i]]"""
     for at, value in enumerate(node.inputs):
-        if (transpose := value.made_by("Transpose")) and is_understood(transpose):
+        if (transpose := value.made_by("Transpose")) and transpose.inputs[0].info.shape is not None:
             perm = permutation(transpose)
             inputs = [*node.inputs[:at], transpose.inputs[0], *node.inputs[at + 1 :]]
             sources = [(size, where, perm[axis] if where == at else axis) for size, where, axis in node["sources"]]

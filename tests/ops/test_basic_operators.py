@@ -71,6 +71,7 @@ CASES = [
 ]
 # What only newer opsets can say.
 NEWER = [
+    (13, "uint64[N] x, uint64[N] z", "y = Max(x, z)"),
     (13, f"{X}, int64[N,2,1] i", "y = GatherND<batch_dims=1>(x, i)"),
     (13, "int32[N,3] x", "y = ArgMax<axis=1, select_last_index=1>(x)"),
     (19, X, 'y = Pad<mode="wrap">(x, [0, 2, 0, 0, 1, 0])'),

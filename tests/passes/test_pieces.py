@@ -25,5 +25,5 @@ def test_rules_pass_over_nonsense_in_a_branch_that_may_never_run(nodes):
     text = f"""(float[2,3] x, float scalar, bool c0) => (float y) {{
         y = If(c0) <then_branch = p () => (float b) {{ {nodes} }},
                     else_branch = q () => (float n) {{ n = Neg(scalar) }}> }}"""
-    result = mo.optimize(parse(text, zero=[0], one=[1], five=[5], pair=[1, 1], index=np.int64(7)), skip="linear")
+    result = mo.optimize(parse(text, zero=[0], one=[1], five=[5], pair=[1, 1], index=np.int64(7)))
     assert {node.op_type for node in result.graph.node} & {"If", "Neg"}
