@@ -77,11 +77,13 @@ def folding_rules() -> list[Rule]:
 
 
 def _doubts(graph: Graph) -> int:
-    """The number of bodies, of tensors of unknown rank, and of sizes that only the data decides."""
+    """The number of bodies and calls, of tensors of unknown rank, and of sizes that only the data decides."""
     scopes = list(graph.scopes())
     shapes = [value.info.shape for scope in scopes for node in scope for value in node.outputs]
     symbols = {symbol for shape in set(shapes) for dim in shape or () for symbol in symbols_of(dim)}
-    return len(scopes) - 1 + shapes.count(None) + sum(symbol.name is None for symbol in symbols)
+    functions = {key[:2] for key in graph.model.functions}
+    calls = sum((node.op.domain, node.op.name) in functions for node in graph) if functions else 0
+    return len(scopes) - 1 + calls + shapes.count(None) + sum(symbol.name is None for symbol in symbols)
 
 
 def _check_writable(graph: Graph, settings: Settings) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -77,7 +78,7 @@ class Rewrite(Builder):
         return why
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
     name: str
     family: str
@@ -90,7 +91,11 @@ class Rule:
     def starts_from(self, op: Op) -> bool:
         if not self.kinds:
             return self.kinds is not None
-        return any(op.kind == kind if isinstance(kind, str) else isinstance(op, kind) for kind in self.kinds)
+        return op.kind in self.kinds or not self._classes.isdisjoint(type(op).__mro__)
+
+    @cached_property
+    def _classes(self) -> frozenset[type[Op]]:
+        return frozenset(kind for kind in self.kinds or () if not isinstance(kind, str))
 
 
 _rules: dict[str, Rule] = {}

@@ -104,6 +104,7 @@ class Col2Im(EvaluatedByReference):
     def infer(self, node: Node) -> Infos:
         x, image, block = node.inputs[0], sizes(node.inputs[1], "a size"), sizes(node.inputs[2], "a block's size")
         batch, rows, _ = shape_of_rank(x, 3)
+        symbolic.require_at_least(symbolic.product(block), 1, "the number of elements in a block")
         return Info(x.dtype, [batch, rows // symbolic.product(block), *image])
 
 

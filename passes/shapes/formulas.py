@@ -14,7 +14,7 @@ from mo.ops.formula import Formula
 from mo.passes.shapes.targets import constant_target, reshape_targets
 from mo.rule import Rewrite, Stage, graph_rule
 from mo.symbolic import Dim, Expr, Symbol, product, symbols_of
-from mo.symbolic.expr import Kind
+from mo.symbolic.expr import Atom, Kind
 
 Witnesses: TypeAlias = Mapping[Symbol, tuple[Value, int]]  # a tensor and axis that have each size
 
@@ -54,21 +54,22 @@ def _formula(build: Builder, elements: Sequence[Dim], dtype: int, shape: Sequenc
 def shape_arithmetic(graph: Graph, build: Rewrite) -> None:
     """Integers that follow from sizes are computed anew, by the fewest nodes that yield them."""
     if build.opset >= _OLDEST_OPSET:
-        _collapse(graph, build, ChainMap())
+        _collapse(graph, build, ChainMap(), set())
 
 
-def _collapse(graph: Graph, build: Rewrite, outer: ChainMap[Symbol, tuple[Value, int]]) -> None:
+def _collapse(graph: Graph, build: Rewrite, outer: ChainMap[Symbol, tuple[Value, int]], outer_atoms: set[Atom]) -> None:
     witnesses = outer.new_child()
     _note(witnesses, (entry.value for entry in graph.inputs))
     known: dict[Value, list[Dim]] = {}
     verdicts: dict[tuple[Dim, ...], bool] = {}
+    affordable = set(outer_atoms)
     for node in graph.sorted_nodes():
         for body in node.bodies:
-            _collapse(body, build, witnesses)
+            _collapse(body, build, witnesses, affordable)
         for value in node.outputs:
             if value.info.symbolic is not None and value.dtype in dtypes.INDICES and (dims := value.dims):
                 if not verdicts.get(key := tuple(dims)):
-                    verdicts[key] = _expressible(dims, witnesses)
+                    verdicts[key] = _expressible(dims, witnesses) and _affords(node, dims, affordable)
                 if verdicts[key]:
                     known[value] = dims
         _note(witnesses, node.outputs)
@@ -82,6 +83,22 @@ def _collapse(graph: Graph, build: Rewrite, outer: ChainMap[Symbol, tuple[Value,
             if (identity := (value.dtype, value.shape, *dims)) not in made:
                 made[identity] = _formula(build, dims, value.dtype, value.shape, witnesses)
             build.replace(value, made[identity])
+
+
+def _compounds(dims: Iterable[Dim], known: set[Atom]) -> set[Atom]:
+    new = {atom for dim in dims if isinstance(dim, Expr) for atom in dim.atoms() if atom.args and atom not in known}
+    return new.union(*(_compounds(atom.args, known) for atom in new))
+
+
+def _affords(node: Node, dims: list[Dim], affordable: set[Atom]) -> bool:
+    """Whether a formula says it about as briefly as the graph does, and if so notes its atoms as `affordable`.
+
+    One node may take several atoms to describe, as a Div does whose dividend may be negative.
+    """
+    if node.kind not in ("Shape", "Size", Formula.kind) and any(len(_compounds([dim], affordable)) > 2 for dim in dims):
+        return False
+    affordable |= _compounds(dims, affordable)
+    return True
 
 
 def _is_current(node: Node | None, dims: list[Dim]) -> bool:

@@ -44,3 +44,8 @@ def test_the_number_of_kept_boxes_is_one_symbol():
     text = "(float[1,N,4] b, float[1,2,N] s) => (y, z) { y = NonMaxSuppression(b, s, most) z = Transpose(y) }"
     kept, transposed = assert_infers(text, most=np.array([3]), resolved=False).outputs
     assert kept.shape == transposed.shape[::-1]
+
+
+def test_empty_block_is_refused():
+    with pytest.raises(mo.ModelError, match="block"):
+        mo.load(parse("(float[N,12,1] x) => (y) { y = Col2Im(x, image, block) }", image=[2, 2], block=[0, 2]))

@@ -40,3 +40,10 @@ def test_branch_that_cannot_run_is_left_as_it_is():
     result = mo.optimize(parse(text, pads=[1, 1], w=np.ones((1, 1, 3), "f")))
     branches = {branch.name: [node.op_type for node in branch.g.node] for branch in result.graph.node[0].attribute}
     assert branches == {"then_branch": ["Pad", "Identity", "Conv"], "else_branch": ["Neg"]}
+
+
+def test_inlined_function_proves_facts_for_its_caller():
+    text = """(float[N,K] x) => (float[N,2] y, int64[1] k) { y = local.Project(x, w) k = Shape<start=1>(x) }
+        <domain: "local", opset_import: ["": 17]>
+        Project (v, m) => (out) { out = MatMul(v, m) }"""
+    assert_rewrites(text, to="MatMul", sizes=[2], w=np.ones((3, 2), "f"))

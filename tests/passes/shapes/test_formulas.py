@@ -76,3 +76,7 @@ def test_body_reads_sizes_of_the_outer_graph():
                    else_branch = e () => (int64[?] b) { b = Identity(i1) }> }"""
     feeds = [{"x": np.ones((2, 3), "f"), "c": np.array(c)} for c in (True, False)]
     assert_rewrites(text, to="If Shape", feeds=feeds, **NUMBERS)
+
+
+def test_division_of_unknown_sign_stays_one_node():
+    assert_rewrites(sized("a = Sub(n, i3) y = Div(a, i2)"), to="Shape Add Div", sizes=range(6), **NUMBERS)
