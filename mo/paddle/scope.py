@@ -34,11 +34,12 @@ class Scope(Builder):
         self.program = program
         self.variables = dict(variables)
         self.opsets = {DEFAULT_OPSET}  # those asked for, here or in a nested scope
+        self.names = {*variables, *program.output_names}  # those that values have taken, likewise
         self.operation = Operation("", {}, {})  # the one being translated
 
     def nested(self) -> Scope:
         inner = Scope(Graph(parent=self.graph), self.program, self.variables)
-        inner.opsets = self.opsets
+        inner.opsets, inner.names = self.opsets, self.names
         return inner
 
     def prefer_opset(self, opset: int) -> None:

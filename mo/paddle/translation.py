@@ -127,6 +127,11 @@ def assign(build: Scope, name: str, value: Value) -> None:
         elif value.shape == () and declared.shape == (1,):  # how Paddle gave a scalar before 2.5
             value = build.flat(value)
     build.variables[name] = value
+    if value.producer and value.name is None:  # for --input and --output; PIR has only numbers, "%7"
+        label = f"{build.operation.type}_{name[1:]}" if name.startswith("%") else name
+        if label not in build.names:  # a variable may be assigned many times
+            build.names.add(label)
+            value.name = label
 
 
 def _describe(operation: Operation) -> str:

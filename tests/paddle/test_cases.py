@@ -87,3 +87,9 @@ def test_declared_sizes_can_be_changed(cases, tmp_path, version):
     outputs = run(onnx.load(tmp_path / "out.onnx"), dict(np.load(twin / "feeds-0.npz")))
     for got, want in zip(outputs, np.load(twin / "expected-0.npz").values(), strict=True):
         np.testing.assert_allclose(got, want, atol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize(("version", "name"), [("pd2", "matmul_v2_0.tmp_0"), ("pd3", "matmul_9")])
+def test_inner_tensor_can_be_named_as_an_output(cases, tmp_path, version, name):
+    mo.convert_model(cases / version / "tensordot", tmp_path / "out.onnx", output=name, verify=False)
+    assert [entry.name for entry in onnx.load(tmp_path / "out.onnx").graph.output] == [name]
