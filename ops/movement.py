@@ -116,7 +116,7 @@ class Pad(Op):
         if mode != "constant":
             too_wide = mode == "reflect" and (added.max(1) >= np.maximum(left, 1)).any()
             unsure = too_wide or not x.size or mode not in ("edge", "reflect", "wrap")
-            return None if unsure else np.asarray(np.pad(x, added, mode))
+            return None if unsure else np.pad(x, added, mode)
         fill = inputs[2].ravel()[0] if len(inputs) > 2 and inputs[2] is not None and inputs[2].size else 0
         result: Array = np.full(left + added.sum(1), fill, x.dtype)
         result[tuple(slice(start, start + count) for start, count in zip(added[:, 0], left, strict=True))] = x
@@ -162,7 +162,7 @@ class Trilu(Op):
 
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
         diagonal = inputs[1].item() if len(inputs) > 1 and inputs[1] is not None else 0
-        return (np.triu if node["upper"] else np.tril)(inputs[0], diagonal)
+        return np.asarray((np.triu if node["upper"] else np.tril)(inputs[0], diagonal))
 
     def axes(self, node: Node) -> Axes | None:
         rank = node.inputs[0].rank
