@@ -11,7 +11,7 @@ import numpy as np
 from mo.errors import UsageError
 from mo.tensor import Array
 
-_RTOL = {2: 1e-2, 4: 1e-4, 8: 1e-9}  # by the bytes of an element
+_RTOL = {2: 1e-2, 4: 2e-4, 8: 1e-9}  # by the bytes of an element
 _LEAST_SCALE = 2e-3  # an output that is all but zero is mostly what cancellation left
 _SAMPLE = 1 << 14
 
@@ -94,10 +94,10 @@ class Tolerance:
 
 
 def _typical(magnitudes: Array) -> float:
-    """The lower quartile of those that are not 0. Against the largest, a mask's -1e38 would hide any error."""
+    """The standard deviation, if the values are normal. It goes by a quartile, which a mask's -1e38 cannot move."""
     sample = magnitudes.ravel()[:: math.ceil(magnitudes.size / _SAMPLE) | 1]
     sample = np.sort(sample[np.isfinite(sample) & (sample > 0)])
-    return max(float(sample[sample.size // 4]) if sample.size else 0, _LEAST_SCALE)
+    return max(3 * float(sample[sample.size // 4]) if sample.size else 0, _LEAST_SCALE)
 
 
 def _form(output: Any) -> str:

@@ -167,5 +167,5 @@ class _Draw:
             return self.rng.uniform(0.1, 1, shape)
         values = self.rng.standard_normal(shape, np.float32 if math.prod(shape) > 1 << 12 else np.float64)
         if math.prod(shape) <= _FEW:
-            values = values + np.copysign(0.25, values)  # a setting may be a divisor
+            values = values + np.copysign(0.5, values)  # a setting may be a divisor
         return np.asarray(values * (4 if self.filling is Filling.LOUD else 1))

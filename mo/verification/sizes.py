@@ -174,8 +174,10 @@ class SizeChooser:
         each = [math.prod(1.0 if math.isnan(n := value(dim)) else float(n) for dim in shape) for shape in self._shapes]
         return max(each, default=0), sum(n * times for n, times in zip(each, self._shapes.values(), strict=True))
 
-    def decides_outputs(self) -> bool:
-        return all(map(self._decided, self._outputs))
+    def decides_work(self) -> bool:
+        """Whether the inputs' sizes, and not their values, decide those of the outputs or of most tensors."""
+        vague = sum(times for shape, times in self._shapes.items() if not all(map(self._decided, shape)))
+        return 4 * vague < self._shapes.total() or all(map(self._decided, self._outputs))
 
     def by_name(self, sizes: Sizes) -> dict[str, int]:
         value = Evaluator(sizes)

@@ -75,9 +75,10 @@ class TrialSearch:
                 break
         ran = bool(self._trials)
         smallest = chooser.smallest(first if guessed and ran else None)
+        if ran and self._weights > _CHEAP and not chooser.decides_work():
+            return  # as in speech synthesis, where even one token may take any time
         if smallest not in self._tried:
-            # Where the data decides an output's size, as in speech synthesis, loud data makes a long run.
-            yield smallest, Filling.LOUD if chooser.decides_outputs() else Filling.NORMAL
+            yield smallest, Filling.LOUD
         if ran and (emptied := chooser.with_empty_input(first)):
             yield emptied, Filling.NORMAL
         spent = len(self._trials) * (self._weights + chooser.elements(first)[1])

@@ -31,7 +31,7 @@ class Server:
         options = self.onnxruntime.SessionOptions()
         options.graph_optimization_level = self.onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = 4
-        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        options.enable_mem_pattern = False  # no size comes twice
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", folder)
         options.add_session_config_entry("session.disable_prepacking", "1")  # packing would copy the mapped weights
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
