@@ -116,7 +116,7 @@ def _copy_of(graph: Graph) -> Graph:
     """A graph that shares only the tensors, which are immutable."""
     twin = Graph()
     twin.header = copy.deepcopy(graph.header)
-    for name in ("opsets", "header", "functions", "files"):
+    for name in ("opsets", "header", "functions", "files", "remarks"):
         setattr(twin.model, name, copy.deepcopy(getattr(graph.model, name)))
     copies: dict[Value, Value] = {
         value: twin.constant(value.const, name=value.name) for value in graph.constants() if value.const

@@ -86,7 +86,7 @@ def _text(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
 
 
-def doc_string_of(proto: onnx.ModelProto | onnx.GraphProto) -> str | None:
+def doc_string_of(proto: onnx.ModelProto | onnx.GraphProto | onnx.TensorProto) -> str | None:
     text: str | bytes = proto.doc_string  # bytes where it is not UTF-8
     return text.decode(errors="replace") if isinstance(text, bytes) else text or None
 
@@ -118,6 +118,10 @@ class Decoder:
         scope: Scope = ChainMap() if outer is None else outer.new_child()
         tensors = {tensor.name: decode_tensor(tensor, self.open_external) for tensor in proto.initializer}
         tensors.update({sparse.values.name: self._sparse(sparse) for sparse in proto.sparse_initializer})
+        for held in proto.initializer:
+            if held.doc_string or held.metadata_props:
+                remark = onnx.TensorProto(doc_string=doc_string_of(held), metadata_props=held.metadata_props)
+                graph.model.remarks[held.name] = remark
         # Before IR version 4 every weight had to be listed as an input.
         overridable = graph.model.header.ir_version >= 4
         for declared in proto.input:

@@ -54,7 +54,7 @@ class Encoder:
 
     def __init__(self, graph: Graph, shapes: Shapes = Shapes.MAIN_GRAPH) -> None:
         self.proto = onnx.ModelProto()
-        self.large: list[tuple[str, Tensor]] = []
+        self.large: list[tuple[onnx.TensorProto, Tensor]] = []  # each with all of its proto but the data
         self.names: dict[Value, str] = {ABSENT: "", **{entry.value: entry.declared.name for entry in graph.inputs}}
         self.printer = Printer(graph.model.sizes)
         self._main, self._model, self._shapes = graph, graph.model, shapes
@@ -251,10 +251,16 @@ class Encoder:
             sparse = self.proto.graph.sparse_initializer.add()
             sparse.CopyFrom(tensor.proto)
             sparse.values.name = name
-        elif tensor.nbytes > LARGE_BYTES and tensor.dtype != dtypes.STRING:
-            self.large.append((name, tensor))
+            return
+        is_large = tensor.nbytes > LARGE_BYTES and tensor.dtype != dtypes.STRING
+        proto = onnx.TensorProto(name=name) if is_large else self._protos[home].initializer.add(name=name)
+        if name in self._model.remarks:
+            proto.MergeFrom(self._model.remarks[name])
+        if is_large:
+            _describe_tensor(tensor, proto)
+            self.large.append((proto, tensor))
         else:
-            encode_tensor(tensor, self._protos[home].initializer.add(name=name))
+            encode_tensor(tensor, proto)
 
 
 def _bytes(text: str) -> bytes:
@@ -270,9 +276,13 @@ def _calls(nodes: Iterable[onnx.NodeProto]) -> set[tuple[str, str]]:
     return found
 
 
-def encode_tensor(tensor: Tensor, proto: onnx.TensorProto) -> None:
+def _describe_tensor(tensor: Tensor, proto: onnx.TensorProto) -> None:
     proto.data_type = tensor.dtype
     proto.dims.extend(tensor.shape)
+
+
+def encode_tensor(tensor: Tensor, proto: onnx.TensorProto) -> None:
+    _describe_tensor(tensor, proto)
     if tensor.dtype == dtypes.STRING:
         proto.string_data.extend(item if isinstance(item, bytes) else _bytes(item) for item in tensor.array().flat)
     else:
@@ -282,6 +292,6 @@ def encode_tensor(tensor: Tensor, proto: onnx.TensorProto) -> None:
 def to_proto(graph: Graph, shapes: Shapes = Shapes.MAIN_GRAPH) -> onnx.ModelProto:
     """The whole model in memory."""
     encoder = Encoder(graph, shapes)
-    for name, tensor in encoder.large:
-        encode_tensor(tensor, encoder.proto.graph.initializer.add(name=name))
+    for header, tensor in encoder.large:
+        encoder.proto.graph.initializer.add(raw_data=b"".join(tensor.chunks())).MergeFrom(header)
     return encoder.proto

@@ -23,6 +23,7 @@ class Model:
     opsets: dict[str, int] = field(default_factory=lambda: {"": DEFAULT_OPSET})
     header: onnx.ModelProto = field(default_factory=onnx.ModelProto)  # metadata; no graph, opsets or functions
     functions: dict[tuple[str, str, str], onnx.FunctionProto] = field(default_factory=dict)  # domain, name, overload
+    remarks: dict[str, onnx.TensorProto] = field(default_factory=dict)  # initializers' doc strings and metadata
     retargeted: bool = False  # the opset is no longer the one that it was read with
     files: list[Path] = field(default_factory=list)  # what it was read from: the model's file, then its data
     sizes: dict[str, Expr] = field(default_factory=dict)  # the inputs' named dimensions

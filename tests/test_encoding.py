@@ -41,3 +41,12 @@ def test_lowering_that_the_target_lacks_too_is_refused():
     source = parse("(int8[2] x) => (int8[2] y) { y = Clip(x, low) }", low=np.int8(0))
     with pytest.raises(mo.ModelError, match="opset 11"):
         mo.optimize(source, opset=11)
+
+
+@pytest.mark.parametrize("size", [2, 2000])
+def test_initializer_keeps_its_doc_string_and_metadata(size):
+    source = parse("(float[1] x) => (float[?] y) { y = Max(x, w) }", w=np.arange(size, dtype="f"))
+    weight = source.graph.initializer[0]
+    weight.doc_string = "thresholds"
+    weight.metadata_props.add(key="origin", value="calibration")
+    assert mo.optimize(source).graph.initializer[0] == weight

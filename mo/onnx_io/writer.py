@@ -23,8 +23,7 @@ def data_path(path: Path) -> Path:
 def write_onnx(graph: Graph, path: Path, *, external_data: bool = False, shapes: Shapes = Shapes.MAIN_GRAPH) -> None:
     """Write straight to `path`, and to `data_path(path)` if asked to or past protobuf's 2 GB."""
     encoder = Encoder(graph, shapes)
-    model = encoder.proto
-    weights = [(onnx.TensorProto(name=name, data_type=t.dtype, dims=t.shape), t) for name, t in encoder.large]
+    model, weights = encoder.proto, encoder.large
     inline_size = model.ByteSize() + sum(header.ByteSize() + 20 + tensor.nbytes for header, tensor in weights)
     if weights and (external_data or inline_size > _PROTOBUF_LIMIT):
         _write_data(weights, data_path(path))
