@@ -38,7 +38,7 @@ def test_scalar_input_becomes_a_list_attribute():
 
 
 def test_lowering_that_the_target_lacks_too_is_refused():
-    source = parse("(int8[2] x) => (int8[2] y) { y = Clip(x, low) }", low=np.int8(0))
+    source = parse("(uint64[2] x) => (uint64[2] y) { y = Clip(x, low) }", low=np.uint64(1))
     with pytest.raises(mo.ModelError, match="opset 11"):
         mo.optimize(source, opset=11)
 
