@@ -18,6 +18,7 @@ from mo.passes.linear.forward import Search
 from mo.passes.linear.plan import carry_out, may_grow
 from mo.passes.shapes.formulas import reshape
 from mo.rule import Rewrite, Stage, rule
+from mo.symbolic import surely_nonzero
 
 
 def _row_mean_of(value: Value) -> Value | None:
@@ -58,7 +59,7 @@ def bare_layer_normalization(node: Node, build: Rewrite) -> Values:
         return None
     rows = x.shape[1] if x.rank == 3 and isinstance(x.shape[1], int) else 0
     direct = rows and may_grow(build, 8 * rows)
-    if not (direct or (isinstance(width, int) and width)):
+    if not surely_nonzero(width) or not (direct or isinstance(width, int)):
         return None
     instances = x if direct else build.Unsqueeze(x, [1]) if x.rank == 2 else build.Reshape(x, [-1, 1, width])
     ones = np.ones(rows if direct else 1, np.float32)

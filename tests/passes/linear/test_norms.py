@@ -44,6 +44,14 @@ def test_other_rms_normalizations_stay(axis, end, weights):
 
 
 def test_rows_of_a_dynamic_length_need_no_reshape(weights):
+    # The Conv shows that no row is empty.
+    text = layer_norm("N,3,T", "y = Conv(n, k)").replace("a = Mul(n, g)", "")
+    kernel = np.ones((2, 3, 3), np.float32)
+    assert_rewrites(
+        text, to="InstanceNormalization Conv", by="bare_layer_normalization", skip="fusions", k=kernel, **weights
+    )
+
+
+def test_rows_that_may_be_empty_stay(weights):
     text = layer_norm("N,3,T", "y = Sin(n)").replace("a = Mul(n, g)", "")
-    feeds = [{"x": np.float32(np.arange(6 * length).reshape(2, 3, length) ** 2)} for length in (0, 1, 4)]
-    assert_rewrites(text, to="InstanceNormalization Sin", by="bare_layer_normalization", feeds=feeds, **weights)
+    assert_keeps(text, despite="bare_layer_normalization", **weights)
