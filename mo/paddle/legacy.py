@@ -40,7 +40,8 @@ def read_legacy(data: bytes) -> Program:
     main = _read_block(dict(enumerate(message.blocks)), 0, depth=0)
     main.arguments = _take_ends(main, "feed", "Out")
     main.results = _take_ends(main, "fetch", "X")
-    program = Program(Format.LEGACY, main, list(main.results), {}, set(), [])
+    release = divmod(message.version.number // 1000, 1000)  # 2.6.2 is 2006002
+    program = Program(Format.LEGACY, release, main, list(main.results), {}, set(), [])
     for block in message.blocks:
         for variable in block.variables:
             _declare(program, variable)

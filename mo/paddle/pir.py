@@ -24,8 +24,8 @@ def read_pir(data: bytes) -> Program:
     except (ValueError, RecursionError) as error:
         raise ModelError(f"not valid JSON: {error}") from error
     match document:
-        case {"base_code": {"magic": "pir"}, "program": {"regions": [region]}}:
-            return _Reader().read(region)
+        case {"base_code": {"magic": "pir", "version": int(version)}, "program": {"regions": [region]}}:
+            return _Reader(release=(3, version - 1)).read(region)
     raise ModelError("not a Paddle program")
 
 
@@ -36,8 +36,8 @@ def _malformed(what: str, found: object) -> ModelError:
 class _Reader:
     """Turns numbered values into variables. A tuple becomes the list of its members."""
 
-    def __init__(self) -> None:
-        self.program = Program(Format.PIR, Block(), [], {}, set(), [])
+    def __init__(self, release: tuple[int, int]) -> None:
+        self.program = Program(Format.PIR, release, Block(), [], {}, set(), [])
         self.variables: dict[int, list[str]] = {0: []}  # 0 is an omitted operand
         self.fetches: list[tuple[int, str, str]] = []
 

@@ -97,6 +97,7 @@ class Program:
     """The main block's arguments are the model's inputs, and its results the outputs."""
 
     format: Format
+    release: tuple[int, int]  # of the Paddle that saved it, since a few operators changed; (0, 0) if not recorded
     main: Block
     output_names: list[str]
     declared: dict[str, Declared]

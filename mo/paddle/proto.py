@@ -10,7 +10,8 @@ from mo.errors import ModelError
 
 # Each field is "number type name", and a star marks a repeated one. Enums are read as numbers.
 _MESSAGES = {
-    "Program": "1 Block* blocks",
+    "Program": "1 Block* blocks, 4 Version version",
+    "Version": "1 int64 number",
     "Block": "3 Variable* variables, 4 Operation* operations",
     "Variable": "1 bytes name, 2 VariableType type, 3 bool persistable",
     "VariableType": "1 int32 kind, 3 Holder tensor, 4 Holder array",

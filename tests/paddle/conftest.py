@@ -3,7 +3,10 @@ from pathlib import Path
 
 import pytest
 
-ARCHIVES = {path.name.removesuffix(".tar.xz")[-3:]: path for path in sorted(Path(__file__).parent.glob("*.tar.xz"))}
+ARCHIVES = {
+    path.name.removeprefix("cases-").removesuffix(".tar.xz"): path
+    for path in sorted(Path(__file__).parent.glob("*.tar.xz"))
+}
 
 
 def case_names():
@@ -19,7 +22,7 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture(scope="session")
 def cases(tmp_path_factory):
-    """The recorded cases, as folders pd2/NAME and pd3/NAME."""
+    """The recorded cases, in a folder for each archive: pd2/NAME, pd3/NAME and so on."""
     root = tmp_path_factory.mktemp("paddle")
     for version, archive in ARCHIVES.items():
         with tarfile.open(archive) as tar:

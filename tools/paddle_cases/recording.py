@@ -10,7 +10,7 @@ import numpy as np
 import paddle
 from numpy.typing import NDArray
 
-PIR = int(paddle.__version__.split(".")[0]) >= 3
+PIR = int(paddle.__version__.split(".")[0]) >= 3 and paddle.framework.use_pir_api()
 Feed = dict[str, NDArray[Any]]
 
 

@@ -125,7 +125,7 @@ def where(build: Scope, condition: Value, x: Value, y: Value) -> Value:
     return build.Where(condition, x, y)
 
 
-@translates("masked_fill", "X Mask Value -> Out", legacy="")
+@translates("masked_fill", "x mask value -> out")
 def masked_fill(build: Scope, x: Value, mask: Value, value: Value) -> Value:
     return where(build, mask, build.cast(value, x.dtype), x)
 

@@ -6,6 +6,7 @@ import numpy as np
 from onnx import TypeProto, helper
 
 from mo import dtypes
+from mo.errors import ModelError
 from mo.graph import Graph
 from mo.info import SequenceInfo
 from mo.node import Value
@@ -74,8 +75,13 @@ def _agreeing(build: Scope, name: str, value: Value | None, other: Value | None)
     if other and (value is None or value.scalar == _UNDEFINED):
         return _standing_for(build, other)
     value = value or build.read(name)
+    return _as_declared(build, name, value) if other and value.dtype != other.dtype else value
+
+
+def _as_declared(build: Scope, name: str, value: Value) -> Value:
+    """A Python number keeps its own type until the variable is next assigned, which ONNX does not allow."""
     declared = build.program.declared.get(name)
-    return build.cast(value, declared.dtype) if other and declared and value.dtype != other.dtype else value
+    return build.cast(value, declared.dtype) if declared and name not in build.program.arrays else value
 
 
 @translates("", "X Mask -> Out", legacy="select_input")
@@ -92,7 +98,7 @@ def loop(build: Scope, condition: Value) -> None:
     [block] = operation.blocks
     changed = block.overwrites()
     initial: list[Value | None] = [build.read(name) for name in operation.reads()[1:]]
-    initial += [_current(build, name) for name in changed]
+    initial += [(first := _current(build, name)) and _as_declared(build, name, first) for name in changed]
     body.graph.add_input("iteration", dtypes.INT64, [])
     body.graph.add_input("condition", dtypes.BOOL, [])
     carried = [_carry(body, name, first) for name, first in zip(block.arguments + changed, initial, strict=True)]
@@ -105,6 +111,8 @@ def loop(build: Scope, condition: Value) -> None:
             # Paddle starts a variable that the loop defines from a number, whatever it becomes.
             first = _standing_for(build, last, first)
             entry.declared.type.CopyFrom(_type_of(first))
+        if last.dtype and first.dtype != last.dtype:
+            raise ModelError(f"the loop changes the element type of {argument.name}")
         starts.append(first)
     node = build.node("Loop", [None, build.scalar(condition), *starts], {"body": body.graph}, len(starts))
     for name, value in zip(operation.writes() + changed, node.outputs, strict=True):

@@ -1,7 +1,6 @@
 """Losses, which some models give as a score."""
 
 from mo.node import Value
-from mo.paddle.program import Format
 from mo.paddle.scope import Scope
 from mo.paddle.translation import translates
 
@@ -24,9 +23,10 @@ def binary_cross_entropy_of_logits(
     build: Scope, x: Value, label: Value, weight: Value | None, *, ignore_index: int = -100, normalize: bool = False
 ) -> Value:
     counted = build.cast(build.Not(build.Equal(label, ignore_index)), x.dtype)
-    # Softplus(x) is split in two, and the formats disagree on the part that the weight applies to.
-    plain = build.Relu(x) if build.program.format is Format.LEGACY else x
-    rest = build.Softplus(build.Neg(build.Abs(x) if build.program.format is Format.LEGACY else x))
+    # Softplus(x) is split in two, and Paddle 2 and 3 disagree on the part that the weight applies to.
+    is_old = build.program.release < (3, 0)
+    plain = build.Relu(x) if is_old else x
+    rest = build.Softplus(build.Neg(build.Abs(x) if is_old else x))
     loss = build.Mul(
         build.Add(build.Sub(plain, build.Mul(x, label)), build.Mul(rest, weight) if weight else rest), counted
     )

@@ -7,7 +7,6 @@ from mo.info import SequenceInfo
 from mo.node import Value
 from mo.paddle.operators.creation import listed_numbers
 from mo.paddle.parameters import Vector
-from mo.paddle.program import Format
 from mo.paddle.scope import END, Scope
 from mo.paddle.translation import translates
 from mo.symbolic import surely_at_least
@@ -50,7 +49,7 @@ def _sliced(build: Scope, x: Value, starts: Value, ends: Value, steps: Value, ax
     -1 to lie before it.
     """
     backwards = [at for at in range(len(axes)) if not _is_at_least(steps, at, 0)]
-    if build.program.format is Format.PIR or not backwards:
+    if build.program.release >= (3, 0) or not backwards:
         return build.StridedSlice(x, starts, ends, steps, axes=axes)
     front = build.Neg(build.Gather(build.Shape(x), axes))
     stopped = ends if all(_is_at_least(ends, at, -1) for at in backwards) else build.Max(ends, front)

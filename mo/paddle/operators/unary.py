@@ -80,19 +80,17 @@ def cast(build: Scope, x: Value, *, dtype: DType) -> Value:
     return build.cast(x, dtype)
 
 
-@translates("round", legacy="")
-def round_to_even(build: Scope, x: Value, *, decimals: int = 0) -> Value:
+@translates("round")
+def nearest(build: Scope, x: Value, *, decimals: int = 0) -> Value:
     if x.dtype not in dtypes.FLOATS:
         return x
-    return build.Div(build.Round(build.Mul(x, 10.0**decimals)), 10.0**decimals) if decimals else build.Round(x)
-
-
-@translates("", legacy="round")
-def round_away_from_zero(build: Scope, x: Value) -> Value:
+    if decimals:
+        return build.Div(nearest(build, build.Mul(x, 10.0**decimals)), 10.0**decimals)
+    if build.program.release >= (3, 1):  # halves go to the even side; before, away from zero
+        return build.Round(x)
     whole = truncate(build, x)
-    return build.Where(
-        build.GreaterOrEqual(build.Abs(build.Sub(x, whole)), 0.5), build.Add(whole, build.Sign(x)), whole
-    )
+    is_far = build.GreaterOrEqual(build.Abs(build.Sub(x, whole)), 0.5)
+    return build.Where(is_far, build.Add(whole, build.Sign(x)), whole)
 
 
 @translates("scale", "X ScaleTensor|scale -> Out")
