@@ -179,6 +179,10 @@ def is_covered(model: onnx.ModelProto, tensors: Arrays) -> bool:
         target = tensors.get(node.input[1]) if node.op_type == "Reshape" else None
         if target is not None and np.any((target == 0) & (np.array(tensors[node.output[0]].shape) != 0)):
             return False
+        # onnxruntime lets an empty operand of any shape pass, and leaves its share of the output uninitialized.
+        parts = [tensors[name].size for name in node.input if name in tensors] if node.op_type == "Concat" else []
+        if 0 in parts and len(parts) == len(node.input) and sum(parts) != tensors[node.output[0]].size:
+            return False
     unseen = [node for body in (*list(scopes(model.graph))[1:], *model.functions) for node in body.node]
     if has_empty(tensors) and any(node.op_type == "Reshape" for node in unseen):
         return False

@@ -134,7 +134,7 @@ class SizeChooser:
 
     def grown(self, sizes: Sizes, variant: int) -> Sizes:
         """A little larger than `sizes`, with other remainders for a stride or a window to meet."""
-        wishes = {symbol: sizes[symbol] + variant * (1 + at % 3) for at, symbol in enumerate(self.symbols)}
+        wishes = {symbol: sizes[symbol] + variant * (1 + at % 3 * variant) for at, symbol in enumerate(self.symbols)}
         return self._solve(wishes, _Weight.DISTINCT)
 
     def doubled(self, sizes: Sizes, variant: int) -> Sizes:
