@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from itertools import zip_longest
 
@@ -13,7 +13,7 @@ from mo.builder import Builder
 from mo.errors import ModelError
 from mo.info import Shape
 from mo.node import UnknownRankError, Value
-from mo.symbolic import Dim, product, require_at_least, require_broadcast, resolve, unknown_size
+from mo.symbolic import Dim, product, require_at_least, require_broadcast, resolve, surely_equal, unknown_size
 from mo.tensor import Array
 
 _MOST_AXES = 64  # numpy's limit
@@ -62,6 +62,10 @@ def require_rank(value: Value, least: int, what: str = "the input") -> Shape:
 def require_indices(value: Value, what: str) -> None:
     if value.dtype and value.dtype not in dtypes.INDICES:
         raise ModelError(f"{what} must be int32 or int64, not {dtypes.name(value.dtype)}")
+
+
+def same_shape(left: Sequence[Dim], right: Sequence[Dim]) -> bool:
+    return len(left) == len(right) and all(map(surely_equal, left, right))
 
 
 def replaced(shape: Shape, axis: int, *dims: Dim) -> Shape:

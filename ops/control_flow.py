@@ -14,7 +14,7 @@ from mo.errors import ModelError
 from mo.graph import Graph
 from mo.inference import infer_body
 from mo.info import Info, OptionalInfo, SequenceInfo
-from mo.node import Node, Value
+from mo.node import ABSENT, Node, Value
 from mo.op import Form, Infos, Op
 from mo.ops.repetition import ConstantRun, FixedPoint, Trips
 from mo.ops.sequences import sequence_of
@@ -74,6 +74,11 @@ class Loop(_Passing):
         ends = body.declared_outputs[len(body.outputs) - len(items) :]
         scanned = [self._scanned(item, trips, declared_dims(end.type)) for item, end in zip(items, ends, strict=True)]
         return constants or repeated.carried(trips)[1:] + scanned
+
+    def encode(self, node: Node, opset: int) -> Form | None:
+        """The limit and the condition keep their places even if they are left out and nothing follows."""
+        form = super().encode(node, opset)
+        return form and Form(form.op_type, form.inputs + [ABSENT] * (2 - len(form.inputs)), form.attrs)
 
     def _control_shapes(self, body: Graph) -> list[tuple[int, ...] | None]:
         """A runtime passes the counter and the condition as scalars or as vectors of one, as the body declares."""

@@ -152,7 +152,17 @@ class Pow(Elementwise):
         return None if inputs[0].dtype.kind in "iu" and not (np.abs(result) < 2**31).all() else result
 
 
-class Extremum(Elementwise, register=False):
+class Variadic(Elementwise, register=False):
+    """Takes any number of operands, which broadcast only from opset 8 on."""
+
+    def encode(self, node: Node, opset: int) -> Form | None:
+        shapes = (value.info.shape for value in node.inputs)
+        if opset < 8 and len({tuple(dim == 1 for dim in shape) for shape in shapes if shape is not None}) > 1:
+            return None
+        return super().encode(node, opset)
+
+
+class Extremum(Variadic, register=False):
     commutative = True
     kernel_types = all_types_but(*SHORT_INTEGERS)
     beats: str  # the comparison that is true of the winner
@@ -181,11 +191,14 @@ class Min(Extremum):
     beats = "Less"
 
 
-class Sum(Elementwise):
+class Sum(Variadic):
     on_arrays = on_reals = staticmethod(lambda *operands: reduce(operator.add, operands))
 
+    def lower(self, node: Node, build: Builder) -> Values:
+        return reduce(build.Add, node.inputs)
 
-class Mean(Elementwise):
+
+class Mean(Variadic):
     on_arrays = staticmethod(lambda *arrays: reduce(operator.add, arrays) / len(arrays))
     kernel_types = all_types_but(dtypes.DOUBLE)
 
@@ -344,6 +357,8 @@ class Clip(Elementwise):
         return Axes()
 
     def encode(self, node: Node, opset: int) -> Form | None:
+        if opset < 12 and node.inputs[0].dtype == dtypes.DOUBLE and len(node.inputs) > 1:
+            return None  # onnxruntime has no kernel for it
         return None if opset >= 11 and has_foreign_type(node, 1, 2) else super().encode(node, opset)
 
     def lower(self, node: Node, build: Builder) -> Values:

@@ -47,6 +47,7 @@ def permutation(transpose: Node) -> tuple[int, ...]:
 
 class Expand(Op):
     moves = (0,)
+    kernel_types = all_types_but(dtypes.BFLOAT16)  # a model may cast to it without computing in it
     always_evaluates = True
 
     def infer(self, node: Node) -> Infos:
@@ -126,7 +127,7 @@ class Pad(Op):
         return Axes(names=3) if node.input(3) else Axes(pads=(1,))
 
     def encode(self, node: Node, opset: int) -> Form | None:
-        if (opset >= 11 and has_foreign_type(node, 2)) or (opset < 19 and node["mode"] == "wrap"):
+        if (opset >= 11 and has_foreign_type(node, 2)) or (opset < 19 <= node.opset and node["mode"] == "wrap"):
             return None
         return super().encode(node, opset)
 

@@ -11,6 +11,7 @@ import numpy as np
 from mo import dtypes
 from mo.node import Node, Value
 from mo.op import Values
+from mo.passes.steps import is_cut_to_steps
 from mo.rule import Rewrite, Stage, rule
 from mo.tensor import SMALL, Array
 
@@ -24,6 +25,8 @@ def _with_constant(node: Node | None) -> tuple[Value, Array] | None:
         return None
     for x, other in (node.inputs, node.inputs[::-1]) if node.op.commutative else (node.inputs,):
         if other.graph is None and other.const and other.const.size <= _LARGEST_CONSTANT and x.const is None:
+            if is_cut_to_steps(node.output):
+                return None
             if x.dtype in dtypes.FLOATS:
                 c = other.const.array().astype(np.float64)
             elif x.dtype in dtypes.SIGNED and node.kind != "Div":
@@ -110,7 +113,11 @@ def negated_operand(node: Node, build: Rewrite) -> Values:
 def times_reciprocal(node: Node, build: Rewrite) -> Values:
     """x * (1 / y) = x / y"""
     for x, other in (node.inputs, node.inputs[::-1]):
-        if (inverse := other.made_only_for("Reciprocal", "Div")) and x is not other:
+        if (
+            (inverse := other.made_only_for("Reciprocal", "Div"))
+            and x is not other
+            and not is_cut_to_steps(node.output)
+        ):
             one = inverse.inputs[0]
             if inverse.kind == "Reciprocal" or (one.dtype in dtypes.FLOATS and one.shape == () and one.scalar == 1):
                 return build.Div(x, inverse.inputs[-1])

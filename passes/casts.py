@@ -6,10 +6,9 @@ from mo import dtypes
 from mo.node import Node
 from mo.op import Values
 from mo.ops.cast import ORDINARY
+from mo.passes.shapes.reshapes import MOVERS
 from mo.rule import Rewrite, rule
 
-# Operators that only move the elements of their first input, so a Cast may come before or after them.
-_MOVERS = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Expand", "Slice", "Gather", "Tile")
 _INDEXED = ("Gather", "GatherElements", "ScatterElements")
 _SIGNIFICAND_BITS = {dtypes.BFLOAT16: 8, dtypes.FLOAT16: 11, dtypes.FLOAT: 24, dtypes.DOUBLE: 53}
 
@@ -51,7 +50,7 @@ def known_cast_like(node: Node, build: Rewrite) -> Values:
 def merge_casts(node: Node, build: Rewrite) -> Values:
     """cast(cast(x, wider), t) = cast(x, t), also with reshapes or slices between."""
     movers, value = [], node.inputs[0]
-    while len(movers) < 4 and (mover := value.made_only_for(*_MOVERS)):
+    while len(movers) < 4 and (mover := value.made_only_for(*MOVERS)):
         movers.append(mover)
         value = mover.inputs[0]
     inner = value.made_only_for("Cast") if movers else value.made_by("Cast")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from mo import dtypes
 from mo.node import Node, Value
 from mo.op import Values
+from mo.ops.common import same_shape
 from mo.rule import Rewrite, Stage, rule
-from mo.symbolic import surely_equal
 
 # The operand that changes nothing, and whether it may also come first.
 _NEUTRAL = {
@@ -28,7 +28,7 @@ def as_output_of(node: Node, value: Value, build: Rewrite) -> Value | None:
     if any(operand.info.shape == () for operand in node.inputs if operand is not value) and len(node.inputs) == 2:
         return value  # whatever its rank
     extra = node.output.rank - value.rank
-    if not all(map(surely_equal, (1,) * extra + value.shape, node.output.shape)):
+    if not same_shape((1,) * extra + value.shape, node.output.shape):
         return None
     return build.Unsqueeze(value, list(range(extra))) if extra else value
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mo.builder import Builder
 from mo.node import Node, Value
-from mo.ops.common import replaced
+from mo.ops.common import replaced, same_shape
 from mo.ops.joining import Split
 from mo.ops.slice import TO_END, TO_FRONT, Slice, Span, position
 from mo.passes.shapes.formulas import formula
@@ -51,14 +51,10 @@ class Piece(NamedTuple):
         return self.start + self.length
 
 
-def same_sizes(left: Sequence[Dim], right: Sequence[Dim]) -> bool:
-    return len(left) == len(right) and all(map(surely_equal, left, right))
-
-
 def agree_beside(axis: int, values: Iterable[Value]) -> bool:
     """Whether the values have the same sizes on every other axis."""
     first, *others = {replaced(value.shape, axis, 0) for value in values}
-    return all(same_sizes(first, other) for other in others)
+    return all(same_shape(first, other) for other in others)
 
 
 def cuts_of(node: Node) -> dict[int, tuple[Cut, Span]] | None:

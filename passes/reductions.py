@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from mo.node import Node
 from mo.op import Values
+from mo.ops.common import same_shape
 from mo.ops.reduce import ArgReduce, Reduce
-from mo.passes.pieces import same_sizes
 from mo.passes.shapes.reshapes import RESHAPES
 from mo.rule import Rewrite, rule
 
@@ -23,7 +23,7 @@ def reshape_into_keepdims(node: Node, build: Rewrite) -> Values:
     if reduction is None or not (axes := _reduced_axes(reduction)) or not reduction.output.only_user:
         return None
     keeps, dims = not reduction["keepdims"], enumerate(reduction.inputs[0].shape)
-    if not same_sizes(
+    if not same_shape(
         [1 if axis in axes else dim for axis, dim in dims if keeps or axis not in axes], node.output.shape
     ):
         return None

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from mo.node import Node, Value
 from mo.op import Values
+from mo.ops.common import same_shape
 from mo.ops.sequences import MOST_ITEMS, SplitToSequence
-from mo.passes.pieces import Cut, same_sizes, sliced
+from mo.passes.pieces import Cut, sliced
 from mo.passes.shapes.formulas import reshape_for_free
 from mo.rule import Rewrite, rule
 
@@ -50,7 +51,7 @@ def concat_of_list(node: Node, build: Rewrite) -> Values:
     shape, axis = items[0].shape, node["axis"] % (items[0].rank + 1)
     if len(items) == 1:
         return build.Unsqueeze(items[0], [axis])
-    if axis == len(shape) or not all(same_sizes(item.shape, shape) for item in items):
+    if axis == len(shape) or not all(same_shape(item.shape, shape) for item in items):
         return None
     return reshape_for_free(build, build.Concat(*items, axis=axis), (*shape[:axis], len(items), *shape[axis:]))
 

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 from mo.node import Node, Value
 from mo.op import Values
-from mo.ops.common import replaced
+from mo.ops.common import replaced, same_shape
 from mo.ops.slice import FAR, TO_END, Span, span
-from mo.passes.pieces import Cut, cuts_of, same_sizes, single_index, sliced
+from mo.passes.pieces import Cut, cuts_of, single_index, sliced
 from mo.passes.shapes.reshapes import RESHAPES
 from mo.rule import Rewrite, rule
 from mo.symbolic import Dim, surely_at_least, surely_equal
@@ -127,7 +127,7 @@ def squeezed_slice(node: Node, build: Rewrite) -> Values:
 def _drops(axis: int, x: Value, reshape: Node) -> bool:
     if reshape.kind == "Squeeze" and len(reshape.inputs) > 1 and reshape.inputs[1].ints in ([axis], [axis - x.rank]):
         return True
-    return x.shape[axis] == 1 and same_sizes(replaced(x.shape, axis), reshape.output.shape)
+    return x.shape[axis] == 1 and same_shape(replaced(x.shape, axis), reshape.output.shape)
 
 
 @rule(*RESHAPES)
@@ -138,6 +138,6 @@ def unsqueezed_gather(node: Node, build: Rewrite) -> Values:
         return None
     x = inner.inputs[0]
     axis = inner["axis"] % x.rank
-    if not same_sizes(replaced(x.shape, axis, 1), node.output.shape):
+    if not same_shape(replaced(x.shape, axis, 1), node.output.shape):
         return None
     return sliced(build, x, {axis: Cut.at(index)})

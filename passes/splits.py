@@ -9,10 +9,10 @@ from typing import TypeAlias
 from mo.graph import Graph
 from mo.node import Node, Value
 from mo.op import Values
-from mo.ops.common import replaced
+from mo.ops.common import replaced, same_shape
 from mo.ops.movement import permutation
 from mo.passes.concats import matching_axis
-from mo.passes.pieces import Cut, Piece, pieces_of, same_sizes, sliced, split
+from mo.passes.pieces import Cut, Piece, pieces_of, sliced, split
 from mo.passes.shapes.formulas import reshape, reshape_for_free
 from mo.passes.shapes.reshapes import RESHAPES
 from mo.rule import Rewrite, Stage, graph_rule, rule
@@ -65,7 +65,7 @@ def squeezed_split(node: Node, build: Rewrite) -> Values:
         return None
     used = [(piece, result) for piece, result, part in zip(pieces, results, node.outputs, strict=True) if part.uses]
     shape = replaced(node.inputs[0].shape, pieces[0].axis)
-    if all(r and p.length == 1 and isinstance(p.start, int) and same_sizes(r.shape, shape) for p, r in used):
+    if all(r and p.length == 1 and isinstance(p.start, int) and same_shape(r.shape, shape) for p, r in used):
         for piece, result in used:
             assert result is not None and isinstance(piece.start, int)
             build.replace(result, build.Gather(piece.whole, piece.start, axis=piece.axis))

@@ -12,6 +12,7 @@ from mo import dtypes
 from mo.node import Node, Value
 from mo.op import Values
 from mo.ops.activation import GELU_TANH_CUBIC, GELU_TANH_SCALE
+from mo.ops.common import same_shape
 from mo.passes.fusions.algebra import (
     both_orders,
     can_make,
@@ -22,7 +23,6 @@ from mo.passes.fusions.algebra import (
     polynomial,
     private_source,
     results,
-    same_shape,
     scaled,
     sources,
     summands,

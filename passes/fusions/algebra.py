@@ -8,11 +8,9 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from mo import dtypes
-from mo.info import Shape
 from mo.node import Node, Value
 from mo.rule import Rewrite
 from mo.schemas import lacks_kernel, signature
-from mo.symbolic import surely_equal
 
 _DEEPEST = 6
 _SCALING = ("Mul", "Div", "Neg")
@@ -170,7 +168,3 @@ def summands(node: Node) -> Iterator[tuple[Value, Value, int]]:
         yield from ((first, second, 1) for first, second in both_orders(node))
     elif node.kind == "Sub":
         yield node.inputs[0], node.inputs[1], -1
-
-
-def same_shape(left: Shape, right: Shape) -> bool:
-    return len(left) == len(right) and all(map(surely_equal, left, right))

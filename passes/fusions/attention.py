@@ -7,8 +7,9 @@ from functools import reduce
 
 from mo.info import Shape
 from mo.node import Node, Value
+from mo.ops.common import same_shape
 from mo.ops.movement import permutation
-from mo.passes.fusions.algebra import can_make, private_source, same_shape
+from mo.passes.fusions.algebra import can_make, private_source
 from mo.passes.fusions.extents import extent
 from mo.passes.fusions.heads import is_plain_scale
 from mo.passes.fusions.masks import HUGE, attention_mask, without_causal

@@ -10,10 +10,10 @@ from mo import dtypes
 from mo.node import Node, Value
 from mo.ops.attention import lowest_finite
 from mo.ops.common import widened
-from mo.passes.shapes.reshapes import RESHAPES
+from mo.passes.shapes.reshapes import MOVERS
 from mo.tensor import Array
 
-_MOVING = (*RESHAPES, "Transpose", "Expand", "Tile", "Slice", "Split", "Gather", "GatherElements", "GatherND", "Trilu")
+_MOVING = (*MOVERS, "Split", "GatherElements", "GatherND", "Trilu")
 _DEEPEST = 12
 _LARGEST_CONSTANT = 1 << 22
 

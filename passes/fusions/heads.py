@@ -7,8 +7,9 @@ import math
 from mo.node import Node, Value
 from mo.op import Values
 from mo.ops.attention import SWAP_HEADS
+from mo.ops.common import same_shape
 from mo.ops.movement import permutation
-from mo.passes.fusions.algebra import private_source, same_shape
+from mo.passes.fusions.algebra import private_source
 from mo.passes.fusions.parts import item_of
 from mo.passes.shapes.formulas import reshape
 from mo.passes.shapes.reshapes import RESHAPES

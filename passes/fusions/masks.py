@@ -16,7 +16,8 @@ from mo import dtypes
 from mo.info import Shape
 from mo.node import Node, Value
 from mo.ops.attention import lowest_finite
-from mo.passes.fusions.algebra import both_orders, same_shape
+from mo.ops.common import same_shape
+from mo.passes.fusions.algebra import both_orders
 from mo.passes.fusions.extents import extent, modest_array
 from mo.passes.shapes.formulas import formula
 from mo.passes.shapes.reshapes import RESHAPES

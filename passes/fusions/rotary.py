@@ -10,8 +10,9 @@ import numpy as np
 from mo.node import Node, Value
 from mo.op import Values
 from mo.ops.activation import SINGLE_AND_HALF
+from mo.ops.common import same_shape
 from mo.ops.slice import Slice
-from mo.passes.fusions.algebra import both_orders, can_make, number, same_shape
+from mo.passes.fusions.algebra import both_orders, can_make, number
 from mo.passes.fusions.parts import Part, part_of
 from mo.passes.shapes.formulas import formula, reshape
 from mo.passes.shapes.reshapes import RESHAPES

@@ -8,8 +8,9 @@ from typing import NamedTuple, TypeGuard
 from mo.info import Shape
 from mo.node import Node, Value
 from mo.ops.activation import SINGLE_AND_HALF
+from mo.ops.common import same_shape
 from mo.ops.softmax import Normalized
-from mo.passes.fusions.algebra import private_source, same_shape
+from mo.passes.fusions.algebra import private_source
 from mo.passes.shapes.reshapes import RESHAPES
 
 _LONGEST_CHAIN = 8

@@ -9,6 +9,7 @@ import numpy as np
 from mo.info import Shape
 from mo.node import Node, Value
 from mo.op import Values, find_op
+from mo.ops.common import same_shape
 from mo.ops.movement import permutation
 from mo.ops.slice import Slice
 from mo.ops.space_depth import BlockShuffle
@@ -38,7 +39,7 @@ def fuse_block_shuffle(node: Node, build: Rewrite) -> Values:
             block = blocks.shape[3 if op.kind == "SpaceToDepth" else 2]
             if perm != tuple(permutation(node)) or not isinstance(block, int) or block < 2:
                 continue
-            if all(map(surely_equal, op.split(x.shape, block, mode), blocks.shape)) and _divides(op, x.shape, block):
+            if same_shape(op.split(x.shape, block, mode), blocks.shape) and _divides(op, x.shape, block):
                 shuffled = build.node(op, [x], {"blocksize": block, "mode": mode}).output
                 if result := reshape(build, shuffled, after.output.shape, after.inputs[1]):
                     build.replace(after.output, result)

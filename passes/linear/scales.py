@@ -14,8 +14,9 @@ from mo.passes.linear.affine import AFFINE_KINDS, Affine, affine_of, is_half
 from mo.passes.linear.backward import plan_backward
 from mo.passes.linear.forward import Search
 from mo.passes.linear.operators import is_quantized
-from mo.passes.linear.patterns import belongs_to_gelu
+from mo.passes.linear.patterns import belongs_to_gelu, is_gain_of_rms_normalization
 from mo.passes.linear.plan import carry_out
+from mo.passes.steps import is_cut_to_steps
 from mo.rule import Rewrite, Stage, rule
 from mo.tensor import ArrayTensor
 
@@ -25,10 +26,12 @@ _EPSILON = 1e-5
 
 def _movable(node: Node | None) -> tuple[Value, Affine] | None:
     found = None if node is None else affine_of(node)
-    if node is None or found is None or belongs_to_gelu(node):
+    if node is None or found is None or belongs_to_gelu(node) or is_cut_to_steps(node.output):
+        return None
+    if is_gain_of_rms_normalization(node):
         return None
     # Adding a huge number and taking it away again is a way to round.
-    rounds = node.kind in ("Add", "Sub") and abs(found[1].shift).max() >= (512 if is_half(node.output.dtype) else 2**20)
+    rounds = node.kind in ("Add", "Sub") and abs(found[1].shift).max() >= (512 if is_half(node.output.dtype) else 2**11)
     return None if rounds else found
 
 

@@ -4,22 +4,20 @@ from __future__ import annotations
 
 from itertools import zip_longest
 
+from mo import dtypes
 from mo.info import Shape
 from mo.node import ABSENT, Node, Value
 from mo.op import Values
 from mo.ops.cast import Cast
-from mo.ops.elementwise import Elementwise
+from mo.ops.common import same_shape
+from mo.ops.elementwise import Division, Elementwise
 from mo.passes.shapes.formulas import formula
+from mo.passes.shapes.reshapes import MOVERS
 from mo.passes.shapes.targets import expand_targets
 from mo.rule import Rewrite, rule
-from mo.symbolic import broadcast, surely_equal
+from mo.symbolic import broadcast
 
 _SPREADING = ("Expand", "ConstantOfShape")
-_MOVERS = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice", "Gather", "Tile")
-
-
-def _same(left: Shape, right: Shape) -> bool:
-    return len(left) == len(right) and all(map(surely_equal, left, right))
 
 
 def _broadcast(shapes: list[Shape]) -> Shape:
@@ -34,7 +32,7 @@ def _seed(spreader: Node, build: Rewrite) -> Value:
 @rule("Expand")
 def identity_expand(node: Node, build: Rewrite) -> Values:
     """expand(x, s) = x, where x has that shape already."""
-    return node.inputs[0] if _same(node.inputs[0].shape, node.output.shape) else None
+    return node.inputs[0] if same_shape(node.inputs[0].shape, node.output.shape) else None
 
 
 @rule("Expand")
@@ -57,6 +55,8 @@ def merge_expands(node: Node, build: Rewrite) -> Values:
 
 
 def _broadcasting_inputs(node: Node) -> tuple[int, ...]:
+    if isinstance(node.op, Division) and node.output.dtype not in dtypes.FLOATS:
+        return ()  # an Expand to no elements may hide a divisor of 0
     if isinstance(node.op, Elementwise) and node.kind != "PRelu" and (axes := node.op.axes(node)) and axes.broadcasts:
         return axes.data
     return ()
@@ -69,10 +69,12 @@ def expand_before_broadcast(node: Node, build: Rewrite) -> Values:
         if spreader := value.made_by(*_SPREADING):
             operands = [*node.inputs[:position], _seed(spreader, build), *node.inputs[position + 1 :]]
             if node.kind == "MatMul":
-                whole = _same(operands[position].shape[-2:], value.shape[-2:]) and min(o.rank for o in operands) >= 2
-                enough = whole and _same(_broadcast([o.shape[:-2] for o in operands]), node.output.shape[:-2])
+                whole = (
+                    same_shape(operands[position].shape[-2:], value.shape[-2:]) and min(o.rank for o in operands) >= 2
+                )
+                enough = whole and same_shape(_broadcast([o.shape[:-2] for o in operands]), node.output.shape[:-2])
             else:
-                enough = position in _broadcasting_inputs(node) and _same(
+                enough = position in _broadcasting_inputs(node) and same_shape(
                     _broadcast([o.shape for o in operands if o is not ABSENT]), node.output.shape
                 )
             if enough:
@@ -95,7 +97,7 @@ def expand_after_elementwise(node: Node, build: Rewrite) -> Values:
 
 def _fill(value: Value, build: Rewrite) -> Value | None:
     """The one number that fills the value, as a scalar constant."""
-    while mover := value.made_by(*_MOVERS, "Expand"):
+    while mover := value.made_by(*MOVERS):
         value = mover.inputs[0]
     const = spreader["value"] if (spreader := value.made_by("ConstantOfShape")) else value.const
     if const is None or (spreader is None and value.scalar is None):
@@ -103,7 +105,7 @@ def _fill(value: Value, build: Rewrite) -> Value | None:
     return build.constant(const.reshaped((const.size,)).rows(0, 1).reshape(()))
 
 
-@rule(*_MOVERS)
+@rule(*(kind for kind in MOVERS if kind != "Expand"))
 def moved_fill(node: Node, build: Rewrite) -> Values:
     """A slice, reshape or transpose of a tensor filled with one number = that number, expanded."""
     spreader = node.inputs[0].made_only_for(*_SPREADING)

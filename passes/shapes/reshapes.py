@@ -5,12 +5,13 @@ from __future__ import annotations
 from mo.node import ABSENT, Node, Value
 from mo.op import Values
 from mo.ops.cast import Cast
+from mo.ops.common import same_shape
 from mo.ops.elementwise import Elementwise
 from mo.passes.shapes.formulas import reshape, reshape_for_free
 from mo.rule import Rewrite, rule
-from mo.symbolic import surely_equal
 
 RESHAPES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")
+MOVERS = (*RESHAPES, "Transpose", "Expand", "Slice", "Gather", "Tile")  # give only elements of their first input
 _LONGEST_CHAIN = 8
 
 
@@ -28,8 +29,7 @@ def _in_place_of(build: Rewrite, x: Value, outer: Node, inner: Node) -> Value | 
 @rule(*RESHAPES)
 def identity_reshape(node: Node, build: Rewrite) -> Values:
     """reshape(x, shape(x)) = x"""
-    before, after = node.inputs[0].shape, node.output.shape
-    return node.inputs[0] if len(before) == len(after) and all(map(surely_equal, before, after)) else None
+    return node.inputs[0] if same_shape(node.inputs[0].shape, node.output.shape) else None
 
 
 @rule(*RESHAPES)

@@ -134,3 +134,9 @@ def test_sequence_map():
         longer = SequenceMap(rows) <body = b (float[1,4] row) => (float[1,8] z) { z = Concat<axis=1>(row, row) }>
         y = ConcatFromSequence<axis=0>(longer) }"""
     assert_infers(text)
+
+
+def test_a_loop_with_nothing_but_a_limit_keeps_two_inputs():
+    text = """(int64 n, float[2] x) => (y) {
+        y = Loop<body = b(int64 i, bool c) => (bool d, float[2] r) { d = Identity(c) r = Relu(x) }>(n, "") }"""
+    assert_rewrites(text, to="Loop Relu", feeds=[{"n": np.array(2), "x": np.ones(2, "f")}])

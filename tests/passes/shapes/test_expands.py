@@ -73,3 +73,16 @@ def test_leading_ones_are_implied():
     text = "(float[4] x, float[N,4] z) => (y) { u = Unsqueeze(x, axes) y = Add(u, z) }"
     assert_rewrites(text, to="y = Add(x, z)", by="leading_ones_before_broadcast", axes=[0])
     assert_keeps(text, despite="leading_ones_before_broadcast", axes=[0, 1])
+
+
+def test_bfloat16_is_not_expanded():
+    text = """(float[2,1] x, int64[2] r) => (y) {
+        e = Expand(x, s) b = Cast<to=16>(e) t = Reshape(b, r) y = Cast<to=1>(t) }"""
+    feeds = [{"x": np.ones((2, 1), "f"), "r": np.array([4, 2])}]
+    assert_keeps(text, despite="expand_after_elementwise", feeds=feeds, s=[1, 4])
+
+
+def test_a_divisor_of_zero_that_is_expanded_to_nothing():
+    text = "(int64[N] x, int64[1] z) => (y) { s = Shape(x) e = Expand(z, s) y = Div(k, e) }"
+    feeds = [{"x": np.zeros(0, np.int64), "z": np.zeros(1, np.int64)}]
+    assert_keeps(text, despite="expand_after_elementwise", feeds=feeds, k=[4])

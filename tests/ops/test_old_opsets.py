@@ -1,0 +1,32 @@
+"""Rules must not build what an opset allows only later, or what onnxruntime runs only later."""
+
+import numpy as np
+import pytest
+
+from mo.testing import assert_keeps, assert_rewrites
+
+W = np.arange(16, dtype="f").reshape(4, 4)
+
+
+@pytest.mark.parametrize(("opset", "left"), [(7, "MatMul Add Add"), (8, "MatMul Sum")])
+def test_sum_broadcasts_from_opset_8(opset, left):
+    text = "(float[N,2,4] x) => (y) { p = MatMul(x, w) q = Add(p, b) y = Add(q, x) }"
+    assert_rewrites(text, to=left, opset=opset, w=W, b=W[1])
+
+
+def test_max_keeps_its_operands_alike_at_opset_7():
+    text = "(float[1,4] x, float[4] z) => (y) { u = Unsqueeze<axes=[0]>(z) y = Max(u, x) }"
+    assert_keeps(text, despite="leading_ones_before_broadcast", opset=7)
+
+
+def test_a_sum_that_needs_a_size_to_be_1_is_still_written():
+    assert_rewrites("(float[N] x, float[1] z) => (y) { y = Sum(x, z) }", to="Add", opset=7)
+
+
+@pytest.mark.parametrize(("opset", "left"), [(10, "Relu Min"), (11, "Relu Min"), (12, "Clip")])
+def test_clip_takes_float64_from_opset_12(opset, left):
+    assert_rewrites("(double[N] x) => (y) { r = Relu(x) y = Min(r, top) }", to=left, opset=opset, top=0.3)
+
+
+def test_a_wrapping_pad_that_only_onnxruntime_allows_stays():
+    assert_rewrites('(float[3] x) => (y) { y = Pad<mode="wrap">(x, pads) }', to="Pad", opset=13, pads=[1, 2])
