@@ -29,18 +29,10 @@ def test_a_whole_layer_normalization_is_left_for_the_runtime_to_fuse(weights):
     assert_keeps(layer_norm("N,3,4", "y = Add(a, h)"), despite="bare_layer_normalization", **weights)
 
 
-def rms_norm(axis, end):
-    return f"(float[B,S,4] x) => (y) {{ {ROOT.format('x', axis)} y = {end} }}"
-
-
-def test_an_rms_normalization_before_a_projection(weights):
-    to = "ReduceSumSquare Add Sqrt Div MatMul"
-    assert_rewrites(rms_norm(-1, "MatMul(a, w)"), to=to, by="bare_rms_normalization", **weights)
-
-
-@pytest.mark.parametrize(("axis", "end"), [(1, "MatMul(a, w)"), (-1, "Sin(a)")])
-def test_other_rms_normalizations_stay(axis, end, weights):
-    assert_keeps(rms_norm(axis, end), despite="bare_rms_normalization", **weights)
+@pytest.mark.parametrize(("axis", "left"), [(-1, "Mul MatMul"), (1, "MatMul")])
+def test_an_rms_normalization_keeps_its_gain_where_the_runtime_fuses_it(axis, left, weights):
+    text = f"(float[B,S,4] x) => (y) {{ {ROOT.format('x', axis)} y = MatMul(a, w) }}"
+    assert_rewrites(text, to=f"Pow ReduceMean Add Sqrt Div {left}", **weights)
 
 
 def test_rows_of_a_dynamic_length_need_no_reshape(weights):
