@@ -141,7 +141,10 @@ class _Converter:
         return read_model(self.model, literal=names_tensors(self.options))
 
     def source_bytes(self, graph: Graph) -> int:
-        return self.model.ByteSize() if isinstance(self.model, onnx.ModelProto) else _total_bytes(graph.model.files)
+        if not isinstance(self.model, onnx.ModelProto):
+            return _total_bytes(graph.model.files)
+        weights = sum(tensor.ByteSize() for tensor in self.model.graph.initializer)
+        return weights if weights > 1 << 30 else self.model.ByteSize()  # protobuf cannot measure past 2 GB
 
     def new_trace(self) -> Trace:
         return Trace(seconds=Counter() if self.profile else None)

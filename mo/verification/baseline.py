@@ -115,9 +115,10 @@ class Baseline:
         graph = read_model(self._file)
         try:
             infer_graph(graph)
+            values = noise.rounded_values(graph)
         except ModelError:
-            return self.model  # only the part that a cut kept is sound; the inputs still get their errors
-        return noise.jittered(self.model, noise.rounded_values(graph), self.reference.rounds_weights)
+            values = {}  # only the part that a cut kept is sound; the inputs still get their errors
+        return noise.jittered(self.model, values, self.reference.rounds_weights)
 
 
 def translate(source: ModelLike, scratch: Path) -> Path:

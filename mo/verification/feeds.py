@@ -17,7 +17,7 @@ from mo.node import Node, Value
 from mo.reference import Arrays
 from mo.symbolic import Dim
 from mo.tensor import Array, Tensor
-from mo.verification.sizes import Evaluator, Sizes
+from mo.verification.sizes import Evaluator, Sizes, is_mask
 
 _FEW = 4  # elements; an input this small is a setting, such as a speed or a length, rather than data
 _MOST_FOLLOWED = 200  # values followed from one input
@@ -128,7 +128,7 @@ class _Draw:
             shape = tuple(max(int(self.size_of(dim)), 0) for dim in info.shape)
         if info.dtype == dtypes.STRING:
             values = self.rng.choice(np.array(["a", "b", "The cat", "1"], object), shape)
-        elif info.dtype == dtypes.BOOL or (info.dtype in dtypes.INTEGERS and "mask" in slot.name.lower()):
+        elif info.dtype == dtypes.BOOL or (info.dtype in dtypes.INTEGERS and is_mask(slot.name)):
             values = self._mask(shape)
         elif info.dtype in dtypes.INTEGERS:
             values = self._integers(slot, info.dtype, shape)

@@ -23,6 +23,7 @@ from mo.verification.runnable import Runnable, scopes
 
 # Relative errors: a few units in the last place, as summing in another order gives.
 _JITTER = {dtypes.FLOAT16: 1e-3, dtypes.FLOAT: 1e-6, dtypes.DOUBLE: 2e-15}
+_FREQUENCY = "mo_noise_frequency"  # an input, which makes each run err in its own way
 _EXACT = frozenset(
     "Abs Clip Dropout Identity Max MaxPool Min Neg ReduceMax ReduceMin Relu TopK Where If Loop Scan".split()  # noqa: SIM905
 )
@@ -61,7 +62,7 @@ def _draws(node: Node) -> bool:
 
 
 def jittered(model: Runnable, values: Mapping[str, int], half: bool) -> Runnable:
-    """The model with a fresh error in each of these values in each run, but the same in the nth run of any copy."""
+    """The model with an error in each of these values. It runs on a `jittered_feed`."""
     noisy, seeds = model.copy(), count(1)
     for graph in reversed(list(scopes(noisy.proto.graph))):  # bodies first, as their owners are copied
         nodes = []
@@ -75,6 +76,7 @@ def jittered(model: Runnable, values: Mapping[str, int], half: bool) -> Runnable
                     node.output[at] = exact = f"{name}/mo_exact"
                     nodes += _jitter(exact, name, dtype, _JITTER[dtypes.FLOAT16 if half else dtype], next(seeds))
         graph.CopyFrom(_with_nodes(graph, nodes))
+    noisy.proto.graph.input.append(onnx.helper.make_tensor_value_info(_FREQUENCY, dtypes.FLOAT, []))
     return noisy
 
 
@@ -97,25 +99,35 @@ def _with_nodes(graph: onnx.GraphProto, nodes: list[onnx.NodeProto]) -> onnx.Gra
 
 
 def _jitter(x: str, y: str, dtype: int, amplitude: float, seed: int) -> list[onnx.NodeProto]:
-    """y = x * (1 + noise), unless x is all whole numbers, as a mask or a count is. Opset 7 has all this takes."""
-    one = onnx.numpy_helper.from_array(np.ones((), dtypes.to_numpy(dtype)))
+    """y = x * (1 + noise), unless x is all whole numbers, as a mask or a count is.
+
+    The noise is a fast sine of x itself: onnxruntime runs these operators at every opset, but not the random ones.
+    """
+
+    def number(value: float, element_type: int = dtypes.FLOAT) -> dict[str, Any]:
+        return {"value": onnx.numpy_helper.from_array(np.array(value, dtypes.to_numpy(element_type)))}
+
     steps: list[tuple[str, list[str], str, dict[str, Any]]] = [
         ("Cast", [x], "float", {"to": dtypes.FLOAT}),
         ("Floor", ["float"], "floor", {}),
         ("Less", ["floor", "float"], "inexact", {}),
         ("Cast", ["inexact"], "flags", {"to": dtypes.FLOAT}),
         ("ReduceSum", ["flags"], "count", {"keepdims": 0}),
-        ("Neg", ["count"], "negated", {}),
-        ("Less", ["negated", "count"], "any", {}),
-        ("Cast", ["any"], "gate", {"to": dtypes.FLOAT}),
-        ("RandomUniformLike", ["float"], "drawn", {"low": -amplitude, "high": amplitude, "seed": float(seed)}),
-        ("Mul", ["drawn", "gate"], "gated", {}),
-        ("Cast", ["gated"], "noise", {"to": dtype}),
-        ("Constant", [], "one", {"value": one}),
+        ("Constant", [], "most", number(amplitude)),
+        ("Min", ["count", "most"], "amplitude", {}),
+        ("Atan", ["float"], "bounded", {}),
+        ("Constant", [], "offset", number(seed * 0.618 % 1)),
+        ("Add", ["bounded", "offset"], "moved", {}),
+        ("Mul", ["moved", _FREQUENCY], "angle", {}),
+        ("Sin", ["angle"], "wave", {}),
+        ("Mul", ["wave", "amplitude"], "scaled", {}),
+        ("Cast", ["scaled"], "noise", {"to": dtype}),
+        ("Constant", [], "one", number(1, dtype)),
         ("Add", ["noise", "one"], "factor", {}),
     ]
+    names = {x: x, _FREQUENCY: _FREQUENCY}
     nodes = [
-        make_node(kind, [x if name is x else f"{x}/{name}" for name in inputs], [f"{x}/{output}"], **attributes)
+        make_node(kind, [names.get(name, f"{x}/{name}") for name in inputs], [f"{x}/{output}"], **attributes)
         for kind, inputs, output, attributes in steps
     ]
     return [*nodes, make_node("Mul", [x, f"{x}/factor"], [y])]
@@ -123,7 +135,7 @@ def _jitter(x: str, y: str, dtype: int, amplitude: float, seed: int) -> list[onn
 
 def jittered_feed(feed: Arrays, rng: np.random.Generator) -> Arrays:
     """The feed with the same errors in its floats."""
-    noisy = dict(feed)
+    noisy = {**feed, _FREQUENCY: np.array(rng.uniform(2e4, 4e4), np.float32)}
     for name, array in feed.items():
         if isinstance(array, np.ndarray) and array.dtype.kind == "f":
             noise = rng.uniform(-1, 1, array.shape) * _JITTER[dtypes.of(array.dtype)] * np.any(np.floor(array) < array)

@@ -41,6 +41,12 @@ class Runnable:
     def copy(self) -> Runnable:
         return Runnable(copy.deepcopy(self.proto), self.folder)
 
+    def opset(self) -> int | None:
+        return next((entry.version for entry in self.proto.opset_import if entry.domain in ("", "ai.onnx")), None)
+
+    def operators(self) -> set[str]:
+        return {node.op_type for graph in scopes(self.proto.graph) for node in graph.node}
+
     def accepted(self, feed: Arrays) -> Arrays:
         """The part of the feed that the model has inputs for. Other tools drop those that nothing reads."""
         return {entry.name: feed[entry.name] for entry in self.proto.graph.input if entry.name in feed}

@@ -13,6 +13,8 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+from google.protobuf.message import EncodeError
+
 from mo.errors import UsageError
 from mo.reference import Arrays
 from mo.verification.runnable import Runnable
@@ -26,6 +28,12 @@ _LONGEST_MESSAGE = 300
 
 class RunError(Exception):
     """onnxruntime did not load or run a model."""
+
+    @property
+    def missing_kernel(self) -> str | None:
+        """The operator that it has no kernel for, if that is why."""
+        found = re.search(r"Could not find an implementation for (\w+)", str(self))
+        return found[1] if found else None
 
 
 class AbortedError(RunError):
@@ -59,13 +67,18 @@ class Runtime:
     def load(self, model: Runnable) -> None:
         if model is not self._loaded or self._process.poll() is not None:
             self._loaded = None
-            self._call("load", model.proto.SerializeToString(), str(model.folder), self._library)
+            try:
+                serialized = model.proto.SerializeToString()
+            except (EncodeError, ValueError) as error:
+                raise RunError("it holds more than 2 GB in memory") from error
+            self._call("load", serialized, str(model.folder), self._library)
             self._loaded = model
 
     def unload(self) -> None:
         if self._loaded is not None:
             self._loaded = None
-            self._call("unload")
+            with suppress(AbortedError):  # which lets go of the files as well
+                self._call("unload")
 
     def run(self, model: Runnable, feed: Arrays, seconds: float | None = None) -> Arrays:
         self.load(model)

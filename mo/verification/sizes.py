@@ -84,6 +84,10 @@ def _free_symbols(dim: Dim) -> set[Symbol]:
     return {free for s in symbols_of(dim) for free in ([s] if s.binding is None else _free_symbols(s.binding))}
 
 
+def is_mask(name: str) -> bool:
+    return "mask" in name.lower()
+
+
 def _named_sums(named: Mapping[str, Expr]) -> dict[Dim, Dim]:
     """The dimensions whose names spell a sum of others, with those sums."""
     sums: dict[Dim, Dim] = {}
@@ -105,6 +109,8 @@ class SizeChooser:
         inner = {symbol for shape in shapes for dim in shape[1:] for symbol in _free_symbols(dim)}
         counting = {dim for shape in shapes if len(shape) == 3 and shape[0] in (1, 2) for dim in shape[1:2]}
         self._extents = inner - {symbol for dim in counting for symbol in _free_symbols(dim)}
+        masks = [entry.value.info.shape or () for entry in graph.inputs if is_mask(entry.declared.name)]
+        self._masks = {symbol for shape in masks for dim in shape[-1:] for symbol in _free_symbols(dim)}
         self._named = {name: size for name, size in graph.model.sizes.items() if self._decided(size)}
         self._sums = _named_sums(self._named)
         self._outputs = [dim for value in graph.outputs for dim in value.info.shape or ()]
@@ -161,12 +167,12 @@ class SizeChooser:
     def guesses(self) -> Iterator[Sizes]:
         """For a model that needs more than inference found."""
         yield self._solve(dict.fromkeys(self.symbols, 2), _Weight.NAMED)
+        # A mask covers the cache and the new tokens, whatever its dimension is called.
+        yield self._solve({symbol: 4 if symbol in self._masks else 2 for symbol in self.symbols}, _Weight.PROVED)
         for extent in _USUAL_EXTENTS:
             for samples in (2, 1):
                 wishes = {symbol: extent if symbol in self._extents else samples for symbol in self.symbols}
                 yield self._solve(wishes, _Weight.NAMED)
-        for long in self.symbols[-8:]:  # a mask that covers two other lengths, say
-            yield self._solve({symbol: 4 if symbol is long else 2 for symbol in self.symbols}, _Weight.NAMED)
 
     def elements(self, sizes: Sizes) -> tuple[float, float]:
         """Those of the largest computed tensor, and those of all. Sizes that the data decides count as 1."""
@@ -191,8 +197,8 @@ class SizeChooser:
 
     def _solve(self, wishes: Sizes, least: _Weight, fixed: Symbol | None = None) -> Sizes:
         """Sizes near the wishes that meet, as far as can be, the conditions that weigh at least `least`."""
-        value = Evaluator(wishes)
-        wishes = {symbol: int(value(self._sums.get(symbol.expr, symbol.expr))) for symbol in wishes}
+        value, sums = Evaluator(wishes), self._sums if least <= _Weight.NAMED else {}
+        wishes = {symbol: int(value(sums.get(symbol.expr, symbol.expr))) for symbol in wishes}
         free = [symbol for symbol in reversed(self.symbols) if symbol is not fixed]
         singles = [frozenset([symbol]) for symbol in free]
         # Sizes that an equation ties may have to move together, or a product would go to one factor alone.

@@ -94,6 +94,10 @@ class Verifier:
         except RunError as error:
             if unloadable := self.baseline.load():
                 return Verdict(Status.UNVERIFIED, unloadable)
+            source, kind = self.baseline.model, error.missing_kernel
+            if source and kind in source.operators() and source.opset() != result.opset():
+                reason = f"onnxruntime cannot run the result, as it lacks this {kind} at opset {result.opset()}"
+                return Verdict(Status.UNVERIFIED, f"{reason}; opset {source.opset()} has it")
             return self._failed(Mismatch(f"onnxruntime cannot load the result: {error}"))
         differences: list[tuple[Trial, str, Difference]] = []
         for trial in trials:

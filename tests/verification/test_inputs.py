@@ -105,3 +105,11 @@ def test_bad_options_are_named(tmp_path, options, cause):
     with pytest.raises(mo.UsageError, match=cause):
         mo.convert_model(PICKY, tmp_path / "o.onnx", **options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("length", ["total", "?", '"past + 1"'])
+def test_a_mask_covers_the_cache_and_the_new_tokens_whatever_its_name(length):
+    branch = "g () => (float[?] r) { t = Concat<axis=0>(cache, x) r = Add(t, mask) }"  # where inference proves nothing
+    model = parse(f"""(float[new] x, float[past] cache, float[{length}] mask, bool c) => (y) {{
+        y = If(c) <then_branch = {branch}, else_branch = {branch}> }}""")
+    assert list(mo.verify(model, model).sizes[0].values()) == [2, 2, 4]

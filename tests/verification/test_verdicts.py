@@ -7,6 +7,8 @@ import pytest
 import mo
 from mo.conversion import Status
 from mo.testing import parse
+from mo.verification import Runtime, noise
+from mo.verification.runnable import Runnable
 
 RNG = np.random.default_rng(0)
 W = RNG.standard_normal((32, 32)).astype(np.float32)
@@ -160,3 +162,29 @@ def test_a_bias_inside_the_normalization_of_a_flat_channel_is_no_alarm():
     first, second = "t = InstanceNormalization(x, s, zero) y = Add(t, column)", "y = InstanceNormalization(x, s, b)"
     weights = {"s": W[0] * 3, "zero": W[0] * 0, "b": W[1], "column": W[1][:, None]}
     assert verdict("(float[N,32,L] x) => (y)", first, second, **weights).status is Status.PASSED
+
+
+@pytest.mark.parametrize("opset", [7, 13, 21, 24])
+@pytest.mark.parametrize(("name", "ulp"), [("float16", 2**-10), ("float", 2**-23), ("double", 2**-52)])
+def test_the_noisy_copy_errs_in_the_last_places(runtime, opset, name, ulp):
+    model = parse(f"({name}[4,32] x) => (y) {{ y = Neg(x) }}", opset)
+    dtype = model.graph.input[0].type.tensor_type.elem_type
+    x = W[:4].astype(onnx.helper.tensor_dtype_to_np_dtype(dtype))
+    x[0, 0] = np.inf
+    feed = {**noise.jittered_feed({}, np.random.default_rng(0)), "x": x}
+    y = runtime.run(noise.jittered(Runnable.of(model), {"y": dtype}, half=False), feed)["y"]
+    assert y[0, 0] == -np.inf
+    assert ulp / 2 < np.abs(y[1:].astype(float) / x[1:] + 1).max() < 12 * ulp
+
+
+@pytest.fixture(scope="module")
+def runtime():
+    with Runtime() as started:
+        yield started
+
+
+def test_a_kernel_that_only_the_new_opset_lacks_is_no_alarm():
+    text = "(float[4] x) => (float[4] y) { y = RandomUniformLike(x) }"
+    result = mo.verify(parse(text, 17), parse(text, 23))
+    assert result.status is Status.UNVERIFIED
+    assert "RandomUniformLike at opset 23" in result.detail or "is random" in result.detail
