@@ -105,7 +105,11 @@ class Encoder:
         # An output takes over its value's name. A value that cannot give up its own needs a node that copies it.
         ends: list[str] = []
         copies: dict[str, Value] = {}
+        in_loop = graph.owner is not None and graph.owner.kind == "Loop"  # whose body may pass an input straight on
         for value, declared in zip(graph.outputs, graph.declared_outputs, strict=True):
+            if in_loop and value.graph is graph and value.producer is None and self.names[value] not in ends:
+                ends.append(self.names[value])
+                continue
             name = declared.name if is_main else self._value_names.claim(declared.name)
             renamable = value.graph is graph or (is_main and not isinstance(value.const, SparseTensor))
             if renamable and value not in self.names:

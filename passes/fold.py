@@ -11,6 +11,7 @@ from onnx import AttributeProto
 
 from mo import dtypes
 from mo.graph import Graph
+from mo.info import Info
 from mo.node import ABSENT, Node, Value
 from mo.op import Values
 from mo.rule import Rewrite, Stage, graph_rule, rule
@@ -26,6 +27,9 @@ def common_subexpression(node: Node, build: Rewrite) -> Values:
     operands = [value for value in node.inputs if value is not ABSENT]
     rarest = min(operands, key=lambda value: len(value.uses), default=ABSENT)
     if len(rarest.uses) < 2 or node.bodies:
+        return None
+    # An output that merges with another value is written as a copy, and the old Identity copies only tensors.
+    if build.opset < 16 and any(type(value.info) is not Info and not value.only_user for value in node.outputs):
         return None
     for twin, _ in rarest.uses:
         if twin.op is node.op and twin is not node and _same_call(node, twin) and not node.op.is_random(node):

@@ -50,3 +50,22 @@ def test_initializer_keeps_its_doc_string_and_metadata(size):
     weight.doc_string = "thresholds"
     weight.metadata_props.add(key="origin", value="calibration")
     assert mo.optimize(source).graph.initializer[0] == weight
+
+
+def test_twin_sequences_stay_apart_where_identity_cannot_copy_them():
+    text = (
+        "(float[2] x) => (seq(float[2]) a, seq(float[2]) b) { a = SequenceConstruct(x, x) b = SequenceConstruct(x, x) }"
+    )
+    assert_same(source := parse(text, opset=13), mo.optimize(source))
+
+
+def test_body_passes_its_input_on_without_a_copy():
+    text = """(float[2] x, int64 n, bool go) => (float[2] y, float[2] z, float[?,2] rows) {
+        y, z, rows = Loop(n, go, x, x) <body = b (int64 i, bool c, float[2] u, float[2] v)
+                                            => (bool again, float[2] p, float[2] q, float[2] row) {
+            again = Identity(c) p = Identity(v) q = Add(u, v) row = Identity(u) }> }"""
+    result = mo.optimize(source := parse(text))
+    onnx.checker.check_model(result)
+    assert [node.op_type for node in result.graph.node[0].attribute[0].g.node] == ["Add"]
+    feeds = [{"x": np.float32([1, 2]), "n": np.array(n), "go": np.array(True)} for n in (1, 2, 5)]
+    assert_same(source, result, feeds=feeds)
