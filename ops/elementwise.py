@@ -81,9 +81,16 @@ class Neg(Elementwise):
 
 
 class Division(Elementwise, register=False):
-    """Dividing an integer by zero is left for the runtime to report."""
+    """Dividing an integer by zero is left for the runtime to report, unless it rules out a body."""
 
     always_evaluates = False
+
+    def infer(self, node: Node) -> Infos:
+        dividend, divisor = node.inputs
+        by_zero = node.graph.parent is not None and divisor.dtype in dtypes.INTEGERS and divisor.scalar == 0
+        if by_zero and all(map(symbolic.surely_nonzero, dividend.shape)):
+            raise ModelError("an integer is divided by 0")
+        return super().infer(node)
 
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
         left, right = map(widened, inputs)
@@ -338,6 +345,7 @@ class Clip(Elementwise):
         if x.dtype.kind == "f":  # a bound left out is the largest finite number
             largest = np.finfo(inputs[0].dtype if inputs[0].dtype.kind == "f" else x.dtype).max
             low, high = (np.array(-largest) if low is None else low), (np.array(largest) if high is None else high)
+            low, high = np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)  # never exceeded
         x = x if low is None else np.maximum(x, low.reshape(()))
         return x if high is None else np.minimum(x, high.reshape(()))
 

@@ -334,6 +334,13 @@ class MeanVarianceNormalization(Op):
         fits = node["axes"] and max(node["axes"]) < node.inputs[0].rank
         return Axes(names="axes", spelled={"axes": node["axes"]}) if fits else None
 
+    def decode(self, form: Form, opset: int, constant: Callable[[Tensor], Value]) -> None:
+        """Before opset 9 it was onnxruntime's own, with other attributes."""
+        if form.attrs.pop("across_channels", 0):
+            form.attrs["axes"] = (0, 1, 2, 3)
+        if not form.attrs.pop("normalize_variance", 1):
+            raise ModelError("normalize_variance=0 is not standard ONNX")
+
     def encode(self, node: Node, opset: int) -> Form | None:
         # Before opset 29, onnxruntime would drop the epsilon.
         return None if opset < 29 <= node.opset else super().encode(node, opset)

@@ -26,6 +26,7 @@ class Reduce(Op, register=False):
     on_arrays: Callable[..., Any]  # takes the array, `axis` and `keepdims`
     on_dims: Callable[[Dim, Dim], Dim] | None = None
     exact_on_integers = True
+    accumulates = True
     kernel_types = all_types_but(*LONG_UNSIGNED)
 
     def reduced_axes(self, node: Node) -> list[int] | None:
@@ -50,9 +51,15 @@ class Reduce(Op, register=False):
         x = widened(inputs[0])
         if x.dtype.kind != "f" and not self.exact_on_integers:
             return None
-        result: Array = type(self).on_arrays(
-            x, axis=tuple(self.reduced_axes(node) or ()), keepdims=bool(node["keepdims"])
+        along = partial(
+            type(self).on_arrays, axis=tuple(self.reduced_axes(node) or ()), keepdims=bool(node["keepdims"])
         )
+        if x.dtype.kind in "iu" and self.accumulates:
+            # onnxruntime accumulates integers in float64 and saturates, where the standard is exact and wraps.
+            largest = min(1 << 53, np.iinfo(x.dtype).max)
+            if not np.all(along(np.abs(x.astype(np.float64))) < largest):
+                return None
+        result: Array = along(x)
         return result
 
     def evaluate_symbolic(self, node: Node) -> Arrays:
@@ -112,11 +119,13 @@ class ReduceProd(Reduce):
 class ReduceMax(Reduce):
     on_arrays = staticmethod(partial(_extreme, largest=True))
     on_dims = symbolic.maximum
+    accumulates = False
 
 
 class ReduceMin(Reduce):
     on_arrays = staticmethod(partial(_extreme, largest=False))
     on_dims = symbolic.minimum
+    accumulates = False
 
 
 class ReduceMean(Reduce):

@@ -40,6 +40,8 @@ class Normalized(Op, register=False):
         x, axis = widened(inputs[0]), self.spanned_axes(node)[0]
         if not x.size:
             return x
+        if self.breaks_ties and np.isnan(x).any():
+            return None  # whether a NaN wins depends on the runtime
         return np.reshape(self.along(x.reshape(*x.shape[:axis], -1) if node["flatten"] else x, axis), x.shape)
 
     def axes(self, node: Node) -> Axes | None:

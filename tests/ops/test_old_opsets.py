@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from mo.testing import assert_keeps, assert_rewrites
+import mo
+from mo.testing import assert_keeps, assert_rewrites, assert_same, parse
 
 W = np.arange(16, dtype="f").reshape(4, 4)
 
@@ -30,3 +31,8 @@ def test_clip_takes_float64_from_opset_12(opset, left):
 
 def test_a_wrapping_pad_that_only_onnxruntime_allows_stays():
     assert_rewrites('(float[3] x) => (y) { y = Pad<mode="wrap">(x, pads) }', to="Pad", opset=13, pads=[1, 2])
+
+
+def test_the_mean_variance_normalization_of_opset_8():
+    source = parse("(float[N,2,2,3] x) => (y) { y = MeanVarianceNormalization<across_channels=1>(x) }", 8)
+    assert_same(source, mo.optimize(source), sizes=[2])
