@@ -41,7 +41,7 @@ class _Slot:
     name: str
     info: Info
     default: Tensor | None
-    tables: list[Dim]  # the lengths of the axes that it indexes
+    limits: list[Dim]  # what it must stay below, such as the length of an axis that it indexes
     landmarks: list[Any]  # the constants that it is compared with
     is_start: bool  # of a slice, which is empty unless it starts low
 
@@ -80,21 +80,23 @@ class FeedMaker:
 
 
 def _slot(entry: Input) -> _Slot:
-    tables: list[Dim] = []
+    limits: list[Dim] = []
     landmarks: list[Any] = []
     is_start = False
     for node, position in _readers(entry.value) if entry.value.dtype in dtypes.INTEGERS else ():
         shape = node.inputs[0].info.shape
         if node.kind in ("Gather", "GatherElements", "ScatterElements") and position == 1 and shape:
-            tables.append(shape[node["axis"]])
+            limits.append(shape[node["axis"]])
         elif node.kind in ("GatherND", "ScatterND") and position == 1 and shape:
             depth = (node.inputs[1].info.shape or (1,))[-1]
-            tables += shape[node.attrs.get("batch_dims", 0) :][: depth if isinstance(depth, int) else None]
+            limits += shape[node.attrs.get("batch_dims", 0) :][: depth if isinstance(depth, int) else None]
+        elif node.kind == "Loop" and position == 0:
+            limits.append(_FEW)  # onnxruntime never ends a loop with a negative trip count
         elif node.kind == "Equal":
             landmarks += node.inputs[1 - position].ints or ()
         elif node.kind in ("Slice", "StridedSlice") and position == 1:
             is_start = True
-    return _Slot(entry.declared.name, entry.value.info, entry.default, tables, list(dict.fromkeys(landmarks)), is_start)
+    return _Slot(entry.declared.name, entry.value.info, entry.default, limits, list(dict.fromkeys(landmarks)), is_start)
 
 
 def _readers(start: Value) -> Iterator[tuple[Node, int]]:
@@ -152,7 +154,7 @@ class _Draw:
         if is_setting and self.turn % (len(slot.landmarks) + 1) < len(slot.landmarks):
             return np.full(shape, slot.landmarks[self.turn % (len(slot.landmarks) + 1)])
         low, high = dtypes.integer_range(dtype)
-        if lengths := [int(length) for dim in slot.tables if (length := self.size_of(dim)) >= 1]:
+        if lengths := [int(length) for dim in slot.limits if (length := self.size_of(dim)) >= 1]:
             low, high = 0, min(high, min(lengths) - 1)
         elif slot.is_start:
             low, high = 0, self.turn % 2

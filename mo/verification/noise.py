@@ -101,7 +101,7 @@ def _with_nodes(graph: onnx.GraphProto, nodes: list[onnx.NodeProto]) -> onnx.Gra
 def _jitter(x: str, y: str, dtype: int, amplitude: float, seed: int) -> list[onnx.NodeProto]:
     """y = x * (1 + noise), unless x is all whole numbers, as a mask or a count is.
 
-    The noise is a fast sine of x itself: onnxruntime runs these operators at every opset, but not the random ones.
+    The noise has the sign of a fast sine of x, since onnxruntime lacks the random operators at some opsets.
     """
 
     def number(value: float, element_type: int = dtypes.FLOAT) -> dict[str, Any]:
@@ -113,14 +113,18 @@ def _jitter(x: str, y: str, dtype: int, amplitude: float, seed: int) -> list[onn
         ("Less", ["floor", "float"], "inexact", {}),
         ("Cast", ["inexact"], "flags", {"to": dtypes.FLOAT}),
         ("ReduceSum", ["flags"], "count", {"keepdims": 0}),
-        ("Constant", [], "most", number(amplitude)),
+        ("Constant", [], "most", number(2 * amplitude)),
         ("Min", ["count", "most"], "amplitude", {}),
-        ("Atan", ["float"], "bounded", {}),
         ("Constant", [], "offset", number(seed * 0.618 % 1)),
-        ("Add", ["bounded", "offset"], "moved", {}),
+        ("Add", ["float", "offset"], "moved", {}),
         ("Mul", ["moved", _FREQUENCY], "angle", {}),
         ("Sin", ["angle"], "wave", {}),
-        ("Mul", ["wave", "amplitude"], "scaled", {}),
+        ("Constant", [], "zero", number(0)),
+        ("Less", ["zero", "wave"], "rises", {}),  # false for an infinite x, whose sine is NaN
+        ("Cast", ["rises"], "bit", {"to": dtypes.FLOAT}),
+        ("Constant", [], "half", number(0.5)),
+        ("Sub", ["bit", "half"], "sign", {}),
+        ("Mul", ["sign", "amplitude"], "scaled", {}),
         ("Cast", ["scaled"], "noise", {"to": dtype}),
         ("Constant", [], "one", number(1, dtype)),
         ("Add", ["noise", "one"], "factor", {}),

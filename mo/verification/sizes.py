@@ -14,7 +14,8 @@ import numpy as np
 
 from mo.graph import Graph
 from mo.info import Shape
-from mo.symbolic import Dim, Expr, Symbol, symbols_of
+from mo.node import Value
+from mo.symbolic import Dim, Expr, Symbol, symbols_of, unknown_size
 from mo.symbolic.expr import Atom, Kind
 
 Sizes: TypeAlias = dict[Symbol, int]
@@ -84,6 +85,10 @@ def _free_symbols(dim: Dim) -> set[Symbol]:
     return {free for s in symbols_of(dim) for free in ([s] if s.binding is None else _free_symbols(s.binding))}
 
 
+def _shape_or_unknown(value: Value) -> Shape:
+    return (unknown_size(),) if value.info.shape is None else value.info.shape
+
+
 def is_mask(name: str) -> bool:
     return "mask" in name.lower()
 
@@ -113,7 +118,7 @@ class SizeChooser:
         self._masks = {symbol for shape in masks for dim in shape[-1:] for symbol in _free_symbols(dim)}
         self._named = {name: size for name, size in graph.model.sizes.items() if self._decided(size)}
         self._sums = _named_sums(self._named)
-        self._outputs = [dim for value in graph.outputs for dim in value.info.shape or ()]
+        self._outputs = [dim for value in graph.outputs for dim in _shape_or_unknown(value)]
         self._shapes: Counter[Shape] = Counter(value.info.shape or () for node in graph for value in node.outputs)
         self._shapes.update(shapes)
         self._conditions = [c for c in dict.fromkeys(self._gather(graph)) if all(map(self._decided, c.dims))]
@@ -155,10 +160,10 @@ class SizeChooser:
         return self._solve({**dict.fromkeys(self.symbols, 1), **kept}, _Weight.NAMED)
 
     def with_empty_input(self, sizes: Sizes) -> Sizes | None:
-        """A size of 0 that still leaves something in every output, as an empty key-value cache does."""
+        """A size of 0 that surely leaves something in every output, as an empty key-value cache does."""
         for symbol in (symbol for symbol in reversed(self.symbols[-8:]) if symbol.expr not in self._sums):
             emptied = {**sizes, symbol: 0}
-            if not any(Evaluator(emptied)(dim) == 0 for dim in self._outputs):
+            if all(size >= 1 for size in map(Evaluator(emptied), self._outputs)):
                 emptied = self._solve(emptied, _Weight.NAMED, fixed=symbol)
                 if not self._broken(emptied, _Weight.NAMED):
                     return emptied

@@ -113,3 +113,11 @@ def test_a_mask_covers_the_cache_and_the_new_tokens_whatever_its_name(length):
     model = parse(f"""(float[new] x, float[past] cache, float[{length}] mask, bool c) => (y) {{
         y = If(c) <then_branch = {branch}, else_branch = {branch}> }}""")
     assert list(mo.verify(model, model).sizes[0].values()) == [2, 2, 4]
+
+
+def test_a_trip_count_is_small_and_never_negative():
+    graph = mo.load(
+        parse("""(int64[1,1] n, float[1] x) => (y) { y = Loop(n, , x) <body = g
+        (int64 i, bool c, float[1] a) => (bool d, float[1] b) { d = Identity(c) b = Neg(a) }> }""")
+    )
+    assert {FeedMaker(graph).make({}, Filling.LOUD, turn)["n"].item() for turn in range(40)} == {0, 1, 2, 3}

@@ -188,3 +188,8 @@ def test_a_kernel_that_only_the_new_opset_lacks_is_no_alarm():
     result = mo.verify(parse(text, 17), parse(text, 23))
     assert result.status is Status.UNVERIFIED
     assert "RandomUniformLike at opset 23" in result.detail or "is random" in result.detail
+
+
+def test_what_a_large_offset_rounds_away_is_no_alarm():
+    offset = "t = Add(x, big) y = Softmax(t)"
+    assert verdict("(float[N,32] x) => (y)", offset, "y = Softmax(x)", big=np.float32(6e4)).status is not Status.FAILED
