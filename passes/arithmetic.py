@@ -168,7 +168,7 @@ def negated_condition(node: Node, build: Rewrite) -> Values:
     """where(not(c), a, b) = where(c, b, a)"""
     condition, then, otherwise = node.inputs
     negation = condition.made_by("Not")
-    return negation and build.Where(negation.inputs[0], otherwise, then)
+    return build.Where(negation.inputs[0], otherwise, then) if negation else None
 
 
 @rule("Where")

@@ -49,7 +49,8 @@ def known_cast_like(node: Node, build: Rewrite) -> Values:
 @rule("Cast")
 def merge_casts(node: Node, build: Rewrite) -> Values:
     """cast(cast(x, wider), t) = cast(x, t), also with reshapes or slices between."""
-    movers, value = [], node.inputs[0]
+    movers: list[Node] = []
+    value = node.inputs[0]
     while len(movers) < 4 and (mover := value.made_only_for(*MOVERS)):
         movers.append(mover)
         value = mover.inputs[0]

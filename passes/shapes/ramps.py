@@ -14,6 +14,7 @@ from mo.ops.movement import permutation
 from mo.ops.reshape import Reshaping
 from mo.ops.slice import Slice
 from mo.symbolic import Dim, surely_at_least, surely_equal
+from mo.tensor import Array
 
 _DEEPEST = 8
 _LARGEST_CONSTANT = 1 << 16
@@ -81,7 +82,8 @@ def _constant_ramp(value: Value) -> Ramp | None:
     steps = [int(np.moveaxis(array, axis, -1).flat[min(size - 1, 1)]) - offset for axis, size in enumerate(array.shape)]
     if max(map(abs, (offset, *steps))) >= 1 << 30:
         return None
-    rebuilt = offset + sum(step * grid for step, grid in zip(steps, np.indices(array.shape, sparse=True), strict=True))
+    grids: tuple[Array, ...] = np.indices(array.shape, sparse=True)
+    rebuilt = offset + sum(step * grid for step, grid in zip(steps, grids, strict=True))
     return Ramp(offset, tuple(steps), value.shape) if (array == rebuilt).all() else None
 
 

@@ -36,7 +36,7 @@ def identity_reshape(node: Node, build: Rewrite) -> Values:
 def merge_reshapes(node: Node, build: Rewrite) -> Values:
     """reshape(reshape(x, a), b) = reshape(x, b)"""
     inner = node.inputs[0].made_by(*RESHAPES)
-    return inner and _in_place_of(build, inner.inputs[0], node, inner)
+    return _in_place_of(build, inner.inputs[0], node, inner) if inner else None
 
 
 @rule("Reshape")
