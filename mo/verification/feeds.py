@@ -91,7 +91,7 @@ def _slot(entry: Input) -> _Slot:
             depth = (node.inputs[1].info.shape or (1,))[-1]
             limits += shape[node.attrs.get("batch_dims", 0) :][: depth if isinstance(depth, int) else None]
         elif node.kind == "Loop" and position == 0:
-            limits.append(_FEW)  # onnxruntime never ends a loop with a negative trip count
+            limits.append(_FEW)  # a few trips
         elif node.kind == "Equal":
             landmarks += node.inputs[1 - position].ints or ()
         elif node.kind in ("Slice", "StridedSlice") and position == 1:

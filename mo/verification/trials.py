@@ -16,6 +16,7 @@ from mo.verification.runtime import AbortedError, RunError
 from mo.verification.sizes import SizeChooser, Sizes
 
 _LARGEST_TENSOR = 1 << 29  # elements
+_LARGEST_GUESS = 1 << 24
 _CHEAP = 1 << 24  # elements, of weights and results; up to this many in all, further runs cost next to nothing
 _MOST_RUNS = 6
 _PATIENCE = 20  # seconds spent on inputs that the source refuses
@@ -69,7 +70,7 @@ class TrialSearch:
         yield (first := chooser.distinct()), Filling.NORMAL
         guessed = not self._trials
         for sizes in chooser.guesses() if guessed else ():
-            if sizes not in self._tried:
+            if sizes not in self._tried and chooser.elements(sizes)[0] <= _LARGEST_GUESS:
                 yield (first := sizes), Filling.NORMAL
             if self._trials:
                 break
@@ -95,7 +96,8 @@ class TrialSearch:
             self._refusals.append(f"a tensor would have {largest:.3g} elements")
             return None
         for gentler in self._maker.fillings_from(filling):
-            trial, start = Trial(self._maker.make(sizes, gentler, len(self._trials)), {}, named), monotonic()
+            start = monotonic()
+            trial = Trial(self._maker.make(sizes, gentler, len(self._trials)), {}, named)
             try:
                 trial.outputs = run(trial.feed)
             except RunError as error:

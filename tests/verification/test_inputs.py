@@ -7,7 +7,9 @@ import mo
 from mo.conversion import Status
 from mo.testing import parse, run
 from mo.verification.feeds import FeedMaker, Filling
+from mo.verification.runtime import RunError
 from mo.verification.sizes import SizeChooser
+from mo.verification.trials import NoTrialError, TrialSearch
 
 
 def first_feed(text, **weights):
@@ -121,3 +123,16 @@ def test_a_trip_count_is_small_and_never_negative():
         (int64 i, bool c, float[1] a) => (bool d, float[1] b) { d = Identity(c) b = Neg(a) }> }""")
     )
     assert {FeedMaker(graph).make({}, Filling.LOUD, turn)["n"].item() for turn in range(40)} == {0, 1, 2, 3}
+
+
+def test_guessed_sizes_never_make_a_huge_input():
+    shapes = []
+
+    def refuse(feed):
+        shapes.append(feed["x"].shape)
+        raise RunError("no")
+
+    search = TrialSearch(mo.load(parse("(bool[n,n,n,n] x) => (y) { y = Not(x) }")))
+    with pytest.raises(NoTrialError, match="runs on none"):
+        search.record(refuse)
+    assert max(shapes) == (64,) * 4
