@@ -76,7 +76,7 @@ class TrialSearch:
                 break
         ran = bool(self._trials)
         smallest = chooser.smallest(first if guessed and ran else None)
-        if ran and self._weights > _CHEAP and not chooser.decides_work():
+        if ran and self._weights > _CHEAP // _MOST_RUNS and not chooser.decides_work():
             return  # as in speech synthesis, where even one token may take any time
         if smallest not in self._tried:
             yield smallest, Filling.LOUD

@@ -19,7 +19,7 @@ from mo.verification.baseline import Baseline
 from mo.verification.comparison import Difference, Tolerance
 from mo.verification.noise import random_outputs
 from mo.verification.runnable import Runnable
-from mo.verification.runtime import RunError, Runtime
+from mo.verification.runtime import AbortedError, RunError, Runtime
 from mo.verification.supplied import supplied_runs
 from mo.verification.trials import NoTrialError, Trial, TrialSearch, tensors_in
 
@@ -104,6 +104,8 @@ class Verifier:
             try:
                 got = self.runtime.run(result, result.accepted(trial.feed), self._seconds)
             except RunError as error:
+                if isinstance(error, AbortedError) and any(self._random.values()):
+                    return Verdict(Status.UNVERIFIED, f"the sizes of the outputs are random, and {error}; {_SUPPLY}")
                 return self._failed(Mismatch(f"the result does not run: {error}", trial))
             for name, want in trial.outputs.items():
                 if name not in got:
