@@ -95,7 +95,7 @@ def _affords(node: Node, dims: list[Dim], affordable: set[Atom]) -> bool:
 
     One node may take several atoms to describe, as a Div does whose dividend may be negative.
     """
-    if node.kind not in ("Shape", "Size", Formula.kind) and any(len(_compounds([dim], affordable)) > 2 for dim in dims):
+    if node.kind not in ("Shape", "Size", Formula.kind) and any(len(_compounds([dim], affordable)) > 1 for dim in dims):
         return False
     affordable |= _compounds(dims, affordable)
     return True

@@ -78,5 +78,6 @@ def test_body_reads_sizes_of_the_outer_graph():
     assert_rewrites(text, to="If Shape", feeds=feeds, **NUMBERS)
 
 
-def test_division_of_unknown_sign_stays_one_node():
-    assert_rewrites(sized("a = Sub(n, i3) y = Div(a, i2)"), to="Shape Add Div", sizes=range(6), **NUMBERS)
+@pytest.mark.parametrize("offset", ["i1", "i3"])
+def test_division_of_unknown_sign_stays_one_node(offset):
+    assert_rewrites(sized(f"a = Sub(n, {offset}) y = Div(a, i2)"), to="Shape Add Div", sizes=range(6), **NUMBERS)
