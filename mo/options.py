@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, fields
@@ -96,6 +95,8 @@ def names(option: str | Sequence[str]) -> list[str]:
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:
     """The end of a sentence that lists the names near a misspelled one; empty if there are none."""
+    import difflib
+
     by_lower = {name.lower(): name for name in known}
     near = [by_lower[name] for name in difflib.get_close_matches(wrong.lower(), by_lower)]
     return f"; did you mean {' or '.join(map(repr, near))}?" if near else ""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
@@ -144,7 +143,9 @@ def _sample(tensor: Tensor) -> Hashable:
 def _digest(tensor: Tensor) -> Hashable:
     if tensor.dtype == dtypes.STRING:
         return tuple(tensor.array().flat)
-    digest = hashlib.sha256()
+    from hashlib import sha256  # slow to load, and few models have weights that get this far
+
+    digest = sha256()
     for chunk in tensor.chunks():
         digest.update(chunk)
     return digest.digest()

@@ -88,6 +88,14 @@ def measure(command: Command, model: Path, runs: int) -> Result | None:
     return Result(min(cost[0] for cost in costs), min(cost[1] for cost in costs), int(counted.stdout))
 
 
+def _read_once(model: Path) -> None:
+    """So that the first tool does not pay for the disk on behalf of the others."""
+    for path in (path for path in model.parent.iterdir() if path.name.startswith(model.name) and path.is_file()):
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
+
+
 def _line(name: str, row: Row) -> str:
     cells = (f"{r.seconds:.2f} s, {r.megabytes:,.0f} MB, {r.nodes:,}" if r else "fails" for r in row.values())
     return f"| {name} | {' | '.join(cells)} |"
@@ -150,6 +158,7 @@ def main() -> None:
     rows: dict[str, Row] = {}
     for model in models:
         name = str(model.relative_to(arguments.folder)).removesuffix(".onnx").removesuffix("/model")
+        _read_once(model)
         rows[name] = {tool: measure(command, model, arguments.runs) for tool, command in tools.items()}
         print(_line(name, rows[name]), flush=True)
     print(_line("Geometric mean", _means(list(rows.values()))).replace("fails", ""))

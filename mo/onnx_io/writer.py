@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+from collections import deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,6 +18,7 @@ from mo.onnx_io.wire import GRAPH_FIELD, INITIALIZER_FIELD, RAW_DATA_FIELD, fiel
 from mo.tensor import Tensor
 
 _PROTOBUF_LIMIT = (1 << 31) - (1 << 20)
+_PIECES_AHEAD = 4
 _PAGE = 4096  # runtimes can map external data that starts on a page
 
 
@@ -34,11 +40,11 @@ def write_onnx(graph: Graph, path: Path, *, external_data: bool = False, shapes:
 
 
 def _write_data(weights: list[tuple[onnx.TensorProto, Tensor]], path: Path) -> None:
-    with path.open("wb") as file:
+    with path.open("wb") as file, closing(_chunks(weights)) as chunks:
         for header, tensor in weights:
             file.write(bytes(-file.tell() % (_PAGE if tensor.nbytes >= 16 * _PAGE else 64)))
             point_to(header, path.name, file.tell(), tensor.nbytes)
-            _stream(tensor, file)
+            _stream(tensor, chunks, file)
 
 
 def _write_inline(model: onnx.ModelProto, weights: list[tuple[onnx.TensorProto, Tensor]], path: Path) -> None:
@@ -50,15 +56,26 @@ def _write_inline(model: onnx.ModelProto, weights: list[tuple[onnx.TensorProto, 
         head = header.SerializeToString() + field_header(RAW_DATA_FIELD, tensor.nbytes)
         heads.append(field_header(INITIALIZER_FIELD, len(head) + tensor.nbytes) + head)
     length = len(structure) + sum(map(len, heads)) + sum(tensor.nbytes for _, tensor in weights)
-    with path.open("wb") as file:
+    with path.open("wb") as file, closing(_chunks(weights)) as chunks:
         file.writelines([model.SerializeToString(), field_header(GRAPH_FIELD, length), structure])
         for head, (_, tensor) in zip(heads, weights, strict=True):
             file.write(head)
-            _stream(tensor, file)
+            _stream(tensor, chunks, file)
 
 
-def _stream(tensor: Tensor, file: BinaryIO) -> None:
-    start = file.tell()
-    file.writelines(tensor.chunks())
-    if file.tell() - start != tensor.nbytes:
-        raise AssertionError(f"{tensor} gave {file.tell() - start} bytes")
+def _chunks(weights: list[tuple[onnx.TensorProto, Tensor]]) -> Generator[bytes | memoryview]:
+    """Every tensor's data in turn. The next piece is read or computed while the last is written."""
+    pieces = chain.from_iterable(tensor.chunks() for _, tensor in weights)
+    with ThreadPoolExecutor(1) as helper:
+        ahead = deque(helper.submit(next, pieces, None) for _ in range(_PIECES_AHEAD))
+        while (piece := ahead.popleft().result()) is not None:
+            ahead.append(helper.submit(next, pieces, None))
+            yield piece
+
+
+def _stream(tensor: Tensor, chunks: Iterator[bytes | memoryview], file: BinaryIO) -> None:
+    left = tensor.nbytes
+    while left > 0:
+        left -= file.write(next(chunks))
+    if left:
+        raise AssertionError(f"{tensor} gave {-left} bytes too many")

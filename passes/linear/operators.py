@@ -71,8 +71,8 @@ class Linear:
         for block in self.weights.blocks():
             rows = factors[start : start + len(block)] if len(factors) > 1 else factors
             start += len(block)
-            others = tuple(axis for axis in range(-self.rank, 0) if axis != self.gives)
-            sums.append((block.astype(np.float64) * rows).sum(others))
+            axes = list(range(self.rank))
+            sums.append(np.einsum(block, axes, rows, axes, [axes[self.gives]], dtype=np.float64, casting="unsafe"))
         total: Array = np.concatenate(sums) if self.gives == -self.rank else np.sum(sums, 0)
         return total * float(self.node.attrs.get("alpha", 1))
 
