@@ -158,6 +158,13 @@ class Pow(Elementwise):
         result: Array = np.power(base, exponent)
         return None if inputs[0].dtype.kind in "iu" and not (np.abs(result) < 2**31).all() else result
 
+    def lower(self, node: Node, build: Builder) -> Values:
+        """A small power of integers, which old opsets lack, is a product."""
+        base, exponent = node.inputs
+        if base.dtype not in dtypes.INDICES or exponent.scalar not in (1, 2, 3, 4) or base.shape != node.output.shape:
+            return None
+        return reduce(build.Mul, [base] * int(exponent.scalar))
+
 
 class Variadic(Elementwise, register=False):
     """Takes any number of operands, which broadcast only from opset 8 on."""
