@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import TypeAlias
 
 import onnx
 
 from mo.encoding import Encoder, Shapes
 from mo.graph import Graph
 from mo.onnx_io.wire import GRAPH_FIELD, INITIALIZER_FIELD, RAW_DATA_FIELD, field_header, point_to
-from mo.tensor import Tensor
+from mo.tensor import CHUNK_BYTES, Tensor
+
+Weights: TypeAlias = "list[tuple[onnx.TensorProto, Tensor]]"
+Part: TypeAlias = "bytes | Tensor"  # of a file
+Piece: TypeAlias = "bytes | memoryview"
 
 _PROTOBUF_LIMIT = (1 << 31) - (1 << 20)
-_PIECES_AHEAD = 4
+_BATCHES_AHEAD = 4
 _PAGE = 4096  # runtimes can map external data that starts on a page
 
 
@@ -32,50 +35,58 @@ def write_onnx(graph: Graph, path: Path, *, external_data: bool = False, shapes:
     model, weights = encoder.proto, encoder.large
     inline_size = model.ByteSize() + sum(header.ByteSize() + 20 + tensor.nbytes for header, tensor in weights)
     if weights and (external_data or inline_size > _PROTOBUF_LIMIT):
-        _write_data(weights, data_path(path))
+        _write(data_path(path), _external(weights, data_path(path).name))
         model.graph.initializer.extend(header for header, _ in weights)
         path.write_bytes(model.SerializeToString())
     else:
-        _write_inline(model, weights, path)
+        _write(path, _inline(model, weights))
 
 
-def _write_data(weights: list[tuple[onnx.TensorProto, Tensor]], path: Path) -> None:
-    with path.open("wb") as file, closing(_chunks(weights)) as chunks:
-        for header, tensor in weights:
-            file.write(bytes(-file.tell() % (_PAGE if tensor.nbytes >= 16 * _PAGE else 64)))
-            point_to(header, path.name, file.tell(), tensor.nbytes)
-            _stream(tensor, chunks, file)
+def _external(weights: Weights, location: str) -> list[Part]:
+    """The data file. Each header is pointed to its place there."""
+    parts: list[Part] = []
+    end = 0
+    for header, tensor in weights:
+        padding = -end % (_PAGE if tensor.nbytes >= 16 * _PAGE else 64)
+        point_to(header, location, end + padding, tensor.nbytes)
+        parts += [bytes(padding), tensor]
+        end += padding + tensor.nbytes
+    return parts
 
 
-def _write_inline(model: onnx.ModelProto, weights: list[tuple[onnx.TensorProto, Tensor]], path: Path) -> None:
+def _inline(model: onnx.ModelProto, weights: Weights) -> list[Part]:
     # A message's fields may come in any order, so the weights simply follow the rest of the graph.
-    structure = model.graph.SerializeToString()
+    graph: list[Part] = [model.graph.SerializeToString()]
     model.ClearField("graph")
-    heads = []
     for header, tensor in weights:
         head = header.SerializeToString() + field_header(RAW_DATA_FIELD, tensor.nbytes)
-        heads.append(field_header(INITIALIZER_FIELD, len(head) + tensor.nbytes) + head)
-    length = len(structure) + sum(map(len, heads)) + sum(tensor.nbytes for _, tensor in weights)
-    with path.open("wb") as file, closing(_chunks(weights)) as chunks:
-        file.writelines([model.SerializeToString(), field_header(GRAPH_FIELD, length), structure])
-        for head, (_, tensor) in zip(heads, weights, strict=True):
-            file.write(head)
-            _stream(tensor, chunks, file)
+        graph += [field_header(INITIALIZER_FIELD, len(head) + tensor.nbytes) + head, tensor]
+    length = sum(part.nbytes if isinstance(part, Tensor) else len(part) for part in graph)
+    return [model.SerializeToString(), field_header(GRAPH_FIELD, length), *graph]
 
 
-def _chunks(weights: list[tuple[onnx.TensorProto, Tensor]]) -> Generator[bytes | memoryview]:
-    """Every tensor's data in turn. The next piece is read or computed while the last is written."""
-    pieces = chain.from_iterable(tensor.chunks() for _, tensor in weights)
-    with ThreadPoolExecutor(1) as helper:
-        ahead = deque(helper.submit(next, pieces, None) for _ in range(_PIECES_AHEAD))
-        while (piece := ahead.popleft().result()) is not None:
-            ahead.append(helper.submit(next, pieces, None))
-            yield piece
+def _write(path: Path, parts: list[Part]) -> None:
+    """The next batches are read or computed while the last is written."""
+    pieces = chain.from_iterable(_data(part) if isinstance(part, Tensor) else [part] for part in parts)
+    with path.open("wb") as file, ThreadPoolExecutor(1) as helper:
+        ahead = deque(helper.submit(_batch, pieces) for _ in range(_BATCHES_AHEAD))
+        while batch := ahead.popleft().result():
+            ahead.append(helper.submit(_batch, pieces))
+            file.writelines(batch)
 
 
-def _stream(tensor: Tensor, chunks: Iterator[bytes | memoryview], file: BinaryIO) -> None:
-    left = tensor.nbytes
-    while left > 0:
-        left -= file.write(next(chunks))
-    if left:
-        raise AssertionError(f"{tensor} gave {-left} bytes too many")
+def _data(tensor: Tensor) -> Iterator[Piece]:
+    size = 0
+    for chunk in tensor.chunks():
+        size += len(chunk)
+        yield chunk
+    if size != tensor.nbytes:
+        raise AssertionError(f"{tensor} gave {size} bytes, not {tensor.nbytes}")
+
+
+def _batch(pieces: Iterator[Piece]) -> list[Piece]:
+    batch, size = [], 0
+    while size < CHUNK_BYTES and (piece := next(pieces, None)) is not None:
+        batch.append(piece)
+        size += len(piece)
+    return batch
