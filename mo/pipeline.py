@@ -19,6 +19,7 @@ from mo.errors import ModelError, UsageError, VerificationError
 from mo.graph import Graph
 from mo.inference import infer_graph
 from mo.loading import ModelLike, read_model
+from mo.onnx_io.prefetch import prefetch
 from mo.onnx_io.staging import staged
 from mo.onnx_io.writer import data_path, write_onnx
 from mo.optimizer import default_fold_limit, freeze_defaults, retarget, rewrite
@@ -105,6 +106,7 @@ class _Converter:
             with self.stage("read"):
                 graph = self.read()
                 before = Summary.declared(graph, self.source_bytes(graph))
+                prefetch(graph.model.files, before.bytes)
             with self.stage("infer"):
                 edits = _edit_and_infer(graph, options)
                 if type(edits.reference) is Reference and not options.freeze_defaults:  # still the source's interface
