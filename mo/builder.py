@@ -9,13 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mo import dtypes
-from mo.errors import ModelError
 from mo.graph import Graph
-from mo.inference import infer_node
-from mo.info import Info
+from mo.inference import infer_in_scope
 from mo.node import ABSENT, Node, Value
 from mo.op import Op
-from mo.schemas import result_dtypes
 from mo.tensor import Tensor, as_tensor, settled
 
 Operand: TypeAlias = "Value | Tensor | ArrayLike | None"
@@ -83,14 +80,7 @@ class Builder:
 
     def _inferred(self, node: Node) -> Node:
         self.created.append(node)
-        try:
-            infos = infer_node(node)
-        except ModelError:
-            if self.graph.parent is None:
-                raise
-            self.graph.cannot_run = True  # which is no error, since it may never have to
-            infos = [Info(dtype) for dtype in result_dtypes(node)]
-        for value, info in zip(node.outputs, infos, strict=True):
+        for value, info in zip(node.outputs, infer_in_scope(node), strict=True):
             value.info = info
         return node
 

@@ -209,25 +209,26 @@ class Graph(DiGraph):
 
     def sorted_nodes(self) -> list[Node]:
         """Producers before consumers, and otherwise in the order they were added."""
-        order: list[Node] = []
-        placed: dict[Node, bool] = {}  # False while its own producers are being placed
-        for root in self:
-            stack = [root]
-            while stack:
-                node = stack[-1]
-                if node not in placed:
-                    placed[node] = False
-                    waiting = [other for other in self.predecessors(node) if not placed.get(other)]
-                    if waiting:
-                        if cyclic := next((other for other in waiting if other in placed), None):
-                            raise ModelError(f"the graph has a cycle through {cyclic}")
-                        stack += reversed(waiting)
-                        continue
-                stack.pop()
-                if not placed[node]:
-                    placed[node] = True
-                    order.append(node)
-        return order
+        placed: dict[Node, None] = {}
+        for node in self:
+            if all(map(placed.__contains__, self.predecessors(node))):
+                placed[node] = None
+            else:
+                self._place_with_producers(node, placed)
+        return list(placed)
+
+    def _place_with_producers(self, root: Node, placed: dict[Node, None]) -> None:
+        stack, entered = [root], set()
+        while stack:
+            node = stack[-1]
+            if node not in entered and node not in placed:
+                entered.add(node)
+                waiting = [other for other in self.predecessors(node) if other not in placed]
+                if cyclic := next(filter(entered.__contains__, waiting), None):
+                    raise ModelError(f"the graph has a cycle through {cyclic}")
+                stack += reversed(waiting)
+            else:
+                placed[stack.pop()] = None
 
     def walk(self) -> Iterator[Node]:
         """Every node in order, each followed by those of its bodies."""

@@ -62,14 +62,28 @@ def _infer_scope(graph: Graph, inputs: Sequence[Info], tolerant: bool) -> None:
         except ModelError:
             if not tolerant:
                 raise
-            graph.cannot_run = True
-            infos = [Info(dtype) for dtype in result_dtypes(node)]
+            infos = _never_runs(node)
         for value, info in zip(node.outputs, infos, strict=True):
             value.info = info
     if Knowledge.epoch != start:
         for scope in graph.scopes():
             for value in [entry.value for entry in scope.inputs] + [v for node in scope for v in node.outputs]:
                 value.info = value.info.resolved()
+
+
+def infer_in_scope(node: Node) -> list[Info]:
+    """As `infer_node`, but a contradiction in a body is no error, since the body may never have to run."""
+    try:
+        return infer_node(node)
+    except ModelError:
+        if node.graph.parent is None:
+            raise
+        return _never_runs(node)
+
+
+def _never_runs(node: Node) -> list[Info]:
+    node.graph.cannot_run = True
+    return [Info(dtype) for dtype in result_dtypes(node)]
 
 
 def infer_node(node: Node) -> list[Info]:

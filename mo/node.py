@@ -13,7 +13,7 @@ from mo.errors import ModelError
 from mo.info import MOST_SYMBOLIC, Info, Shape
 from mo.symbolic import Dim, Real
 from mo.symbolic.real import InexactError
-from mo.tensor import SMALL, Array, DeclinedError, Tensor
+from mo.tensor import SMALL, Array, DeclinedError, Tensor, filling
 
 if TYPE_CHECKING:
     from mo.graph import Graph
@@ -85,19 +85,7 @@ class Value:
     @property
     def scalar(self) -> Any:
         """The one number that fills a constant, else None. The constant may still broadcast."""
-        const = self.info.const
-        if const is None or not const.size or not const.certain or const.dtype == dtypes.STRING:
-            return None
-        if const.size == 1:
-            return const.array().item()
-        if const.size > SMALL and not const.streams:
-            return None
-        first = None
-        for block in const.blocks():
-            first = block.flat[0] if first is None else first
-            if not (block == first).all():
-                return None
-        return np.asarray(first).item()
+        return None if self.info.const is None else self.info.const.derived(filling)
 
     @property
     def elements(self) -> Array | None:
@@ -132,11 +120,12 @@ class Value:
     @property
     def only_user(self) -> Node | None:
         """The one node that reads this. None if there are others, it is a graph's output, or a body reads it."""
-        uses = iter(self.uses)
-        node = next(uses, (None,))[0]
-        if node is None or node is node.graph.sink or any(other is not node for other, _ in uses):
-            return None
-        return node if self.graph in (node.graph, None) else None
+        node = None
+        for reader, _ in self.uses:
+            if node is not None and reader is not node:
+                return None
+            node = reader
+        return None if node is None or node is node.graph.sink or self.graph not in (node.graph, None) else node
 
     def made_by(self, *kinds: str) -> Node | None:
         """The producer, if it is of one of these kinds."""
@@ -145,8 +134,8 @@ class Value:
 
     def made_only_for(self, *kinds: str) -> Node | None:
         """As `made_by`, but only if the producer would die with this value's one user."""
-        producer = self.made_by(*kinds)
-        return producer if producer is not None and self.only_user else None
+        producer = self.producer
+        return producer if producer is not None and producer.kind in kinds and self.only_user else None
 
     def __repr__(self) -> str:
         return f"{self.name or '_'}: {self.info}"

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from time import perf_counter
+from typing import TypeAlias
 
-from mo.errors import ModelError
 from mo.graph import Graph
-from mo.inference import infer_node
+from mo.inference import infer_in_scope
 from mo.node import Node, UnknownRankError, Value
 from mo.op import Op
 from mo.rule import Rewrite, Rule, Settings, Stage
 
+Stages: TypeAlias = frozenset[Stage]
+
+_EVERY_STAGE: Stages = frozenset(Stage)
+_NO_STAGE: Stages = frozenset()
 _STEPS_PER_NODE = 100  # far above any real need; rules that undo each other stop here
 _MOST_NEIGHBOURS = 8  # readers woken when a value's uses change; waking all of a popular value's is quadratic
 
@@ -30,14 +34,16 @@ class Trace:
         return Counter(name for name, _ in self.steps)
 
 
-class _Index(dict[Op, list[Rule]]):
-    """The rules that start from each operator."""
+class _Index(dict[tuple[Op | None, Stages], list[Rule]]):
+    """The rules of some stages that start from an operator, or with None from the whole graph."""
 
-    def __init__(self, rules: Iterable[Rule]) -> None:
-        self.rules = list(rules)
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.rules = rules
 
-    def __missing__(self, op: Op) -> list[Rule]:
-        found = self[op] = [rule for rule in self.rules if rule.starts_from(op)]
+    def __missing__(self, key: tuple[Op | None, Stages]) -> list[Rule]:
+        op, stages = key
+        candidates = self.rules if stages is _EVERY_STAGE else self[op, _EVERY_STAGE]
+        found = self[key] = [rule for rule in candidates if rule.stage in stages and rule.starts_from(op)]
         return found
 
 
@@ -46,25 +52,27 @@ class Rewriter:
 
     def __init__(self, graph: Graph, rules: Sequence[Rule], settings: Settings, trace: Trace | None = None) -> None:
         self.graph = graph
-        self.rules = rules
         self.settings = settings
         self.trace = Trace() if trace is None else trace
         self.changes = 0
         self.merged_sizes = False  # two sizes that inference could not relate turned out to be the same
+        self._index = _Index(rules)
         self._build = Rewrite(graph, settings)
         self._stage = Stage.FOLD
         self._touched: deque[Node] = deque()
         self._queued: set[Node] = set()
         self._stale: set[Node] = set()  # more is known of their inputs than when they were inferred
-        self._most_steps = len(self.trace.steps) + _STEPS_PER_NODE * (sum(map(len, graph.scopes())) + 100)
+        self._declined: dict[Node | None, Stages] = {}  # tried in vain since the last change
+        runaway = len(self.trace.steps) + _STEPS_PER_NODE * (sum(map(len, graph.scopes())) + 100)
+        self._most_steps = runaway if settings.most_steps is None else min(settings.most_steps, runaway)
 
     def run(self) -> None:
         """Bring in the stages one by one, then go on until no rule applies anywhere."""
-        active: list[Rule] = []
-        for stage in sorted({max(rule.stage, Stage.SIMPLIFY) for rule in self.rules} - {Stage.FINISH}):
+        active: Stages = frozenset()
+        for stage in sorted({max(rule.stage, Stage.SIMPLIFY) for rule in self._index.rules} - {Stage.FINISH}):
             self._stage = stage
-            new = [rule for rule in self.rules if rule.stage <= stage and rule not in active]
-            active += new
+            new = frozenset(earlier for earlier in Stage if earlier <= stage) - active
+            active |= new
             self._sweep(new, active)
         # A change deep inside a long pattern is beyond the worklist's reach.
         while self._sweep(active, active):
@@ -72,15 +80,15 @@ class Rewriter:
 
     def finish(self) -> None:
         self._stage = Stage.FINISH
-        last = [rule for rule in self.rules if rule.stage is Stage.FINISH]
-        self._sweep(last, [rule for rule in self.rules if rule.stage in (Stage.FOLD, Stage.FINISH)])
+        self._sweep(frozenset({Stage.FINISH}), frozenset({Stage.FOLD, Stage.FINISH}))
+        self.trace.exhausted = self.settings.most_steps is None and len(self.trace.steps) >= self._most_steps
 
-    def _sweep(self, everywhere: list[Rule], where_touched: list[Rule]) -> bool:
+    def _sweep(self, everywhere: Stages, where_touched: Stages) -> bool:
         before = self.changes
-        for rule in everywhere:
-            if rule.kinds is None:
-                self._try(rule, None)
-        first, again = _Index(everywhere), _Index(where_touched)
+        for rule in self._index[None, everywhere - self._declined.get(None, _NO_STAGE)]:
+            self._try(rule, None)
+        if self.changes == before:
+            self._declined[None] = everywhere | self._declined.get(None, _NO_STAGE)
         if everywhere == where_touched:  # the walk below reaches them all, and in order
             self._touched.clear()
             self._queued.clear()
@@ -90,41 +98,36 @@ class Rewriter:
         for node in order:
             ahead.discard(node)
             if node.alive:
-                self._visit(node, again if node in woken else first)
+                self._visit(node, where_touched if node in woken else everywhere)
             while self._touched:
                 touched = self._touched.popleft()
                 self._queued.discard(touched)
                 if touched in ahead:
                     woken.add(touched)
                 elif touched.alive:
-                    self._visit(touched, again)
+                    self._visit(touched, where_touched)
         return self.changes > before
 
-    def _visit(self, node: Node, index: _Index) -> None:
+    def _visit(self, node: Node, stages: Stages) -> None:
         if node in self._stale:
             self._refresh(node)
-        for rule in index[node.op]:
+        declined = self._declined.get(node)
+        for rule in self._index[node.op, stages - declined if declined else stages]:
             if (rule.required or not node.graph.cannot_run) and self._try(rule, node):
                 return
+        self._declined[node] = stages | declined if declined else stages
 
     def _refresh(self, node: Node) -> None:
         self._stale.discard(node)
-        try:
-            infos = infer_node(node)
-        except ModelError:
-            if node.graph.parent is None:
-                raise
-            node.graph.cannot_run = True
-            return
-        for value, info in zip(node.outputs, infos, strict=True):
+        self._declined.clear()
+        for value, info in zip(node.outputs, infer_in_scope(node), strict=True):
             if (better := value.info.refined(info)) is not value.info:
                 value.info = better
                 self._wake_readers(value, stale=True)
 
     def _try(self, rule: Rule, node: Node | None) -> bool:
         trace, build = self.trace, self._build
-        if not rule.required and len(trace.steps) in (self.settings.most_steps, self._most_steps):
-            trace.exhausted = len(trace.steps) == self._most_steps
+        if len(trace.steps) >= self._most_steps and not rule.required:
             return False
         build.graph = self.graph if node is None else node.graph
         start = 0.0 if trace.seconds is None else perf_counter()
@@ -156,6 +159,7 @@ class Rewriter:
                 made.graph.remove(made)
             return False
         self.changes += 1
+        self._declined.clear()
         self.settings.fold_limit -= build.growth
         if not rule.required:
             self.trace.steps.append((rule.name, "the graph" if node is None else repr(node)))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cached_property
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -88,14 +87,11 @@ class Rule:
     required: bool  # cannot be skipped, and may leave nodes that need lowering
     apply: Callable[..., Any]
 
-    def starts_from(self, op: Op) -> bool:
-        if not self.kinds:
-            return self.kinds is not None
-        return op.kind in self.kinds or not self._classes.isdisjoint(type(op).__mro__)
-
-    @cached_property
-    def _classes(self) -> frozenset[type[Op]]:
-        return frozenset(kind for kind in self.kinds or () if not isinstance(kind, str))
+    def starts_from(self, op: Op | None) -> bool:
+        """None stands for the whole graph."""
+        if op is None or self.kinds is None:
+            return op is None and self.kinds is None
+        return not self.kinds or not {op.kind, *type(op).__mro__}.isdisjoint(self.kinds)
 
 
 _rules: dict[str, Rule] = {}

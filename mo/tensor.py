@@ -6,9 +6,9 @@ import math
 import os
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import onnx
@@ -19,6 +19,7 @@ from mo import dtypes
 from mo.errors import ModelError
 
 Array: TypeAlias = NDArray[Any]
+_T = TypeVar("_T")
 
 SMALL = 1024  # elements; tensors up to this size are simply held and computed in memory
 CHUNK_BYTES = 1 << 20  # small enough to stay in the processor's cache between reading and writing
@@ -31,7 +32,7 @@ class DeclinedError(Exception):
 class Tensor(ABC):
     """An immutable constant."""
 
-    __slots__ = ("dtype", "shape", "size")
+    __slots__ = ("_derived", "dtype", "shape", "size")
 
     work = 0  # bytes that are computed on the way to the value
     depth = 0  # recipes nested in this one
@@ -42,6 +43,7 @@ class Tensor(ABC):
         self.dtype = dtype
         self.shape = shape
         self.size = math.prod(shape)
+        self._derived: dict[Hashable, Any] = {}
 
     @property
     def nbytes(self) -> int:
@@ -51,6 +53,13 @@ class Tensor(ABC):
     @abstractmethod
     def array(self) -> Array:
         """The whole value, which the caller must not change."""
+
+    def derived(self, function: Callable[..., _T], *arguments: Hashable) -> _T:
+        """`function(self, *arguments)`, computed once. Rules ask the same of a constant each time they are tried."""
+        if (key := (function, *arguments)) not in self._derived:
+            self._derived[key] = function(self, *arguments)
+        result: _T = self._derived[key]
+        return result
 
     def rows(self, start: int, stop: int) -> Array:
         """`array()[start:stop]`."""
@@ -225,6 +234,22 @@ class SparseTensor(Tensor):
         except (IndexError, ValueError) as error:
             raise ModelError(f"sparse tensor {self.proto.values.name!r} has indices outside its shape") from error
         return dense
+
+
+def filling(tensor: Tensor) -> Any:
+    """The one number that fills a tensor, if there is one and looking is cheap. Else None."""
+    if not tensor.size or not tensor.certain or tensor.dtype == dtypes.STRING:
+        return None
+    if tensor.size == 1:
+        return tensor.array().item()
+    if tensor.size > SMALL and not tensor.streams:
+        return None
+    first = None
+    for block in tensor.blocks():
+        first = block.flat[0] if first is None else first
+        if not (block == first).all():
+            return None
+    return np.asarray(first).item()
 
 
 def from_bytes(data: bytes | memoryview, dtype: int, shape: tuple[int, ...]) -> Array:

@@ -13,7 +13,7 @@ from mo.node import Node, Value
 from mo.op import Values
 from mo.passes.steps import is_cut_to_steps
 from mo.rule import Rewrite, Stage, rule
-from mo.tensor import SMALL, Array
+from mo.tensor import SMALL, Array, Tensor
 
 _LARGEST_CONSTANT = 16 * SMALL
 _OPPOSITE = {"Less": "GreaterOrEqual", "LessOrEqual": "Greater", "Greater": "LessOrEqual", "GreaterOrEqual": "Less"}
@@ -25,17 +25,16 @@ def _with_constant(node: Node | None) -> tuple[Value, Array] | None:
         return None
     for x, other in (node.inputs, node.inputs[::-1]) if node.op.commutative else (node.inputs,):
         if other.graph is None and other.const and other.const.size <= _LARGEST_CONSTANT and x.const is None:
-            if is_cut_to_steps(node.output):
-                return None
-            if x.dtype in dtypes.FLOATS:
-                c = other.const.array().astype(np.float64)
-            elif x.dtype in dtypes.SIGNED and node.kind != "Div":
-                c = other.const.array()
-            else:
-                return None
-            with np.errstate(all="ignore"):
-                return x, -c if node.kind == "Sub" else 1 / c if node.kind == "Div" else c
+            invertible = x.dtype in dtypes.FLOATS or (x.dtype in dtypes.SIGNED and node.kind != "Div")
+            if invertible and not is_cut_to_steps(node.output):
+                return x, other.const.derived(_as_term_or_factor, node.kind)
     return None
+
+
+@np.errstate(all="ignore")
+def _as_term_or_factor(constant: Tensor, kind: str) -> Array:
+    c = constant.array().astype(np.float64) if constant.dtype in dtypes.FLOATS else constant.array()
+    return -c if kind == "Sub" else 1 / c if kind == "Div" else c
 
 
 def _merged(build: Rewrite, dtype: int, a: Array, b: Array, combine: Callable[[Any, Any], Any]) -> Value | None:

@@ -23,14 +23,13 @@ _MOST_SIBLINGS = 64
 @rule(stage=Stage.FOLD)
 def common_subexpression(node: Node, build: Rewrite) -> Values:
     """f(x) is computed once."""
-    operands = [value for value in node.inputs if value is not ABSENT]
-    rarest = min(operands, key=lambda value: len(value.uses), default=ABSENT)
-    if len(rarest.uses) < 2 or node.bodies:
+    readers = [value.uses for value in node.inputs if value is not ABSENT]
+    if not readers or len(fewest := min(readers, key=len)) < 2 or node.bodies:
         return None
     # An output that merges with another value is written as a copy, and the old Identity copies only tensors.
     if build.opset < 16 and any(type(value.info) is not Info and not value.only_user for value in node.outputs):
         return None
-    for twin, _ in rarest.uses:
+    for twin, _ in fewest:
         if twin.op is node.op and twin is not node and _same_call(node, twin) and not node.op.is_random(node):
             return twin.outputs
     return None

@@ -50,3 +50,19 @@ def test_merged_twins_of_unknown_size_lead_to_further_merges():
         p = ConstantOfShape(s) q = ConstantOfShape(t) y = Concat<axis=0>(p, q) }"""
     rewrite(graph := read_model(parse(text)), all_rules(), Settings())
     assert [node.kind for node in graph].count("ConstantOfShape") == 1
+
+
+def test_a_rule_is_tried_again_only_after_a_change():
+    tried = []
+
+    def watch(node, build):
+        tried.append(node.output.name)
+
+    def drop(node, build):
+        return node.inputs[0] if node.output.name == "c" else None
+
+    late = Rule("late", "test", "", Stage.MERGE, ("Abs",), False, drop)
+    rewrite(read_model(parse(CHAIN)), only(watch, "Neg"), Settings())
+    assert tried == ["a", "b"]
+    rewrite(read_model(parse(CHAIN)), [*only(watch, "Neg"), late], Settings())
+    assert tried[2:] == ["a", "b", "a", "b"]

@@ -47,3 +47,14 @@ def test_file_changed_in_place_is_noticed(stored):
     stored.source.path.write_bytes(b"short")
     with pytest.raises(ModelError, match="changed"):
         stored.array()
+
+
+def test_what_is_derived_is_computed_once_for_each_argument(stored):
+    asked = []
+
+    def row_sum(tensor, row):
+        asked.append(row)
+        return tensor.array()[row].sum()
+
+    assert [stored.derived(row_sum, row) for row in (0, 1, 0)] == [DATA[row].sum() for row in (0, 1, 0)]
+    assert asked == [0, 1]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,28 +24,19 @@ _DEEPEST_RECIPE = 16
 class Affine:
     """x * scale + shift. Both are float64, broadcast from the right, and have size 1 wherever they do not vary."""
 
-    __slots__ = ("scale", "shift")
+    __slots__ = ("axes", "scale", "scales", "shift", "shifts")
 
     def __init__(self, scale: ArrayLike = 1.0, shift: ArrayLike = 0.0) -> None:
-        self.scale, self.shift = _compact(scale), _compact(shift)
-
-    @property
-    def scales(self) -> bool:
-        return bool(self.scale.ndim or self.scale != 1)
-
-    @property
-    def shifts(self) -> bool:
-        return bool(self.shift.ndim or self.shift != 0)
+        self.scale, self.shift = arrays = _compact(scale), _compact(shift)
+        self.scales = bool(self.scale.ndim or self.scale.item() != 1)
+        self.shifts = bool(self.shift.ndim or self.shift.item() != 0)
+        # Those along which it varies, counted from the end.
+        self.axes = frozenset(axis for array in arrays for axis in range(-array.ndim, 0) if array.shape[axis] > 1)
 
     @property
     def scaling(self) -> Affine:
         """The map without its shift."""
         return Affine(self.scale) if self.shifts else self
-
-    @property
-    def axes(self) -> set[int]:
-        """The axes along which it varies, counted from the end."""
-        return {axis for array in (self.scale, self.shift) for axis in range(-array.ndim, 0) if array.shape[axis] > 1}
 
     @property
     def is_finite(self) -> bool:
@@ -66,6 +57,8 @@ class Affine:
 
     def arranged(self, function: Callable[[Array], Array]) -> Affine:
         """The same numbers in another arrangement. A single number suits any."""
+        if not (self.scale.ndim or self.shift.ndim):
+            return self
         return Affine(*(function(array) if array.ndim else array for array in (self.scale, self.shift)))
 
     def fits(self, value: Value) -> bool:
@@ -120,8 +113,10 @@ class Affine:
 
 def _compact(numbers: ArrayLike) -> Array:
     array = np.asarray(numbers, np.float64)
-    for axis in range(array.ndim):
-        if array.shape[axis] > 1 and (array == (first := array.take([0], axis))).all():
+    for axis, length in enumerate(array.shape):
+        # Two neighbours settle it for nearly every array, at a fraction of the cost.
+        may_repeat = length > 1 and array.size and array.item(0) == array.item(math.prod(array.shape[axis + 1 :]))
+        if may_repeat and (array == (first := array.take([0], axis))).all():
             array = first
     while array.ndim and array.shape[0] == 1:
         array = array.reshape(array.shape[1:])
@@ -153,14 +148,19 @@ def affine_of(node: Node) -> tuple[Value, Affine] | None:
         return None
     position = int(node.kind in ("Mul", "Add", "Sub") and node.inputs[0].graph is None)
     x = node.inputs[position]
-    constants = [_coefficients(value) for at, value in enumerate(node.inputs) if at != position]
-    if any(array is None for array in constants) or x.const is not None or x.info.symbolic is not None:
+    constants = [tensor for at, value in enumerate(node.inputs) if at != position and (tensor := _coefficients(value))]
+    if len(constants) < len(node.inputs) - 1 or x.const is not None or x.info.symbolic is not None:
         return None
-    if node.kind == "BatchNormalization" and not is_frozen_normalization(node):
+    affine: Affine | None
+    if node.kind == "Neg":
+        affine = Affine(-1)
+    elif node.kind != "BatchNormalization":
+        affine = constants[0].derived(_arithmetic_map, node.kind, position)
+    elif is_frozen_normalization(node):
+        affine = constants[0].derived(_normalization_map, *constants[1:], node["epsilon"], node.output.rank)
+    else:
         return None
-    with np.errstate(all="ignore"):
-        affine = _map(node, position, *constants)
-    return (x, affine) if affine.is_finite and _keeps_shape(node, x) else None
+    return (x, affine) if affine is not None and _keeps_shape(node, x) else None
 
 
 def _keeps_shape(node: Node, x: Value) -> bool:
@@ -172,27 +172,29 @@ def is_frozen_normalization(node: Node) -> bool:
     return len(node.outputs) == 1 and not node.attrs.get("training_mode") and node.inputs[1].rank == 1
 
 
-def _coefficients(value: Value) -> Array | None:
+def _coefficients(value: Value) -> Tensor | None:
     """A table, such as a mask or a position embedding, is no map of channels and is not worth reading."""
     const = stored(value)
-    if const is None or const.size > (MOST_COEFFICIENTS if const.size in const.shape else SMALL):
-        return None
-    with np.errstate(invalid="ignore"):  # a signalling NaN
-        return const.array().astype(np.float64)
+    return const if const and const.size <= (MOST_COEFFICIENTS if const.size in const.shape else SMALL) else None
 
 
-def _map(node: Node, position: int, *constants: Any) -> Affine:
-    match node.kind:
-        case "Mul":
-            return Affine(constants[0])
-        case "Div":
-            return Affine(1 / constants[0])
-        case "Add":
-            return Affine(shift=constants[0])
-        case "Sub":
-            return Affine(-1, constants[0]) if position else Affine(shift=-constants[0])
-        case "Neg":
-            return Affine(-1)
-    gain, bias, mean, variance = (along(vector, 1 - node.output.rank) for vector in constants)
-    scale = gain / np.sqrt(variance + node["epsilon"])
-    return Affine(scale, bias - mean * scale)
+@np.errstate(all="ignore")
+def _arithmetic_map(constant: Tensor, kind: str, position: int) -> Affine | None:
+    numbers = constant.array().astype(np.float64)
+    if kind in ("Mul", "Div"):
+        affine = Affine(numbers if kind == "Mul" else 1 / numbers)
+    elif kind == "Sub":
+        affine = Affine(-1, numbers) if position else Affine(shift=-numbers)
+    else:
+        affine = Affine(shift=numbers)
+    return affine if affine.is_finite else None
+
+
+@np.errstate(all="ignore")
+def _normalization_map(
+    gain: Tensor, bias: Tensor, mean: Tensor, variance: Tensor, epsilon: float, rank: int
+) -> Affine | None:
+    g, b, m, v = (along(vector.array().astype(np.float64), 1 - rank) for vector in (gain, bias, mean, variance))
+    scale = g / np.sqrt(v + epsilon)
+    affine = Affine(scale, b - m * scale)
+    return affine if affine.is_finite else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +16,7 @@ from mo.tensor import Array, Tensor
 LINEAR_KINDS = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 
 
-@dataclass(frozen=True)
-class Linear:
+class Linear(NamedTuple):
     """Every axis is counted from the end."""
 
     node: Node
@@ -114,8 +112,15 @@ class Layer(NamedTuple):
     """W x + b, whether the bias is an operand or an Add of its own."""
 
     linear: Linear
-    bias: Array | None
+    stored_bias: Tensor | None
     result: Value
+
+    @property
+    def bias(self) -> Array | None:
+        """One number for each output channel."""
+        if self.stored_bias is None:
+            return None
+        return np.broadcast_to(self.stored_bias.array().ravel(), self.linear.channels(self.linear.gives))
 
 
 def layer_of(node: Node | None) -> Layer | None:
@@ -133,4 +138,4 @@ def layer_of(node: Node | None) -> Layer | None:
     const, count = stored(bias), linear.channels(linear.gives)
     if const is None or not (const.size == 1 or const.shape[-1] == const.size == count):
         return None
-    return Layer(linear, np.broadcast_to(const.array().ravel(), count), result)
+    return Layer(linear, const, result)
