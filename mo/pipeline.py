@@ -63,7 +63,8 @@ def _rewrite(graph: Graph, options: Options, trace: Trace, most_steps: int | Non
     limit = default_fold_limit(graph) if options.fold_limit is None else options.fold_limit
     settings = Settings(limit, frozenset(names(options.avoid)), most_steps)
     rewrite(graph, rules_without(names(options.skip)), settings, trace, inferred=True)
-    return Rewritten(graph, trace, settings.left_unfolded, compress_weights(graph) if options.compress_to_fp16 else [])
+    left_unfolded = {repr(node): why for node, why in settings.left_unfolded.items() if node.alive}
+    return Rewritten(graph, trace, left_unfolded, compress_weights(graph) if options.compress_to_fp16 else [])
 
 
 def convert(

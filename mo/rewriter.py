@@ -160,7 +160,7 @@ class Rewriter:
             return False
         self.changes += 1
         self._declined.clear()
-        self.settings.fold_limit -= build.growth
+        self.settings.grown = max(self.settings.grown + build.growth, 0)
         if not rule.required:
             self.trace.steps.append((rule.name, "the graph" if node is None else repr(node)))
         for made in created:

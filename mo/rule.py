@@ -35,10 +35,11 @@ class Stage(IntEnum):
 class Settings:
     """The choices that steer one rewriting, and what it has to tell afterwards."""
 
-    fold_limit: int = 1 << 16  # bytes by which the model may still grow
+    fold_limit: int = 1 << 16  # bytes by which the model may grow
     avoid: frozenset[str] = frozenset()
     most_steps: int | None = None  # optional rewrites stop after this many, which lets a fault be bisected
-    left_unfolded: dict[str, str] = field(default_factory=dict)  # node to reason
+    grown: int = 0  # bytes of that limit that are used up
+    left_unfolded: dict[Node, str] = field(default_factory=dict)  # with the reason; some may have gone since
 
 
 class Rewrite(Builder):
@@ -58,9 +59,14 @@ class Rewrite(Builder):
         """Also replace a value other than the matched node's own outputs."""
         self.replacements.append((old, new))
 
+    @property
+    def budget(self) -> int:
+        """The bytes by which the model may still grow."""
+        return self.settings.fold_limit - self.settings.grown - self.growth
+
     def afford(self, growth: int) -> bool:
         """Charge bytes that the model grows by to the folding budget, if it can bear them."""
-        if growth > 0 and self.growth + growth > self.settings.fold_limit:
+        if growth > 0 and growth > self.budget:
             return False
         self.growth += max(growth, 0)
         return True

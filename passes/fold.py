@@ -72,8 +72,8 @@ def fold_constant(node: Node, build: Rewrite) -> Values:
     growth = _growth(group)
     # A second copy of a weight saves one cheap node, so it may not take most of the budget.
     is_copy = any(user not in group for value in stored for user, _ in value.uses)
-    if (is_copy and 2 * growth > build.settings.fold_limit) or not build.afford(growth):
-        build.settings.left_unfolded[repr(node)] = f"it would add {growth:,} bytes, which is over the budget"
+    if growth * (2 if is_copy else 1) > build.budget:
+        build.settings.left_unfolded[node] = f"it would add {growth:,} bytes, which is over the budget"
         return None
     try:
         tensors = {
@@ -84,6 +84,7 @@ def fold_constant(node: Node, build: Rewrite) -> Values:
             for value in member.outputs:
                 value.info = value.info.without_value()
         return None
+    build.growth += growth  # also where it is negative, or a long chain would pay for every link
     for value, tensor in tensors.items():
         build.replace(value, build.constant(tensor))
     return None

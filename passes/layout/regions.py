@@ -158,7 +158,7 @@ class _Search:
 
     def _pays(self, change: Cost) -> bool:
         build = self.plan.build
-        affordable = change.stored <= 0 or build.growth + self.plan.change.stored <= build.settings.fold_limit
+        affordable = change.stored <= 0 or self.plan.change.stored <= build.budget
         return change.nodes < 0 and change.misplaced <= 0 and change.elements <= _NEGLIGIBLE and affordable
 
 

@@ -37,6 +37,27 @@ def test_small_result_of_a_large_constant():
     assert_rewrites(text, to="y = Max(x, [2.0])", w=np.float32([1, 2]), times=[500_000])
 
 
+def test_a_long_chain_pays_only_for_its_result():
+    links = " ".join(f"t{at + 1} = Tile(s{at}, times) s{at + 1} = Slice(t{at + 1}, one, three)" for at in range(9))
+    text = f"(float[1] x) => (y) {{ {links} t = Tile(s9, times) y = Max(x, t) }}"
+    source = parse(text, s0=np.float32([1, 2]), times=[500], one=[1], three=[3])
+    result = mo.fold_constants(source, fold_limit=10_000)
+    assert kinds(result) == ["Max"]
+    assert_same(source, result)
+
+
+def test_a_weight_that_shrinks_does_not_raise_the_budget():
+    text = "(float[1] x) => (y) { s = ReduceMax<keepdims=0>(w) t = Expand(s, size) y = Concat<axis=0>(x, t) }"
+    assert kinds(mo.fold_constants(parse(text, w=WEIGHT, size=[1000]), fold_limit=1000)) == ["Expand", "Concat"]
+
+
+@pytest.mark.parametrize(("reader", "count"), [("ReduceMax(t)", 0), ("Max(x, t)", 1)])
+def test_only_nodes_that_remain_are_reported_unfolded(tmp_path, reader, count):
+    text = f"(float[1] x) => (y) {{ t = Tile(w, times) s = {reader} y = Min(x, s) }}"
+    source = parse(text, w=np.float32([1, 2]), times=[500_000])
+    assert len(mo.convert_model(source, tmp_path / "m.onnx", verify=False).left_unfolded) == count
+
+
 def test_what_will_not_be_stored_is_never_computed(monkeypatch):
     monkeypatch.setattr(mo.ops.Tile, "evaluate", lambda *_: pytest.fail("the large tensor was computed"))
     source = parse("(float[1] x) => (y) { t = Tile(w, times) e = Exp(t) y = Add(x, e) }", w=WEIGHT[0], times=[50_000])
