@@ -12,10 +12,12 @@ from mo.node import Node, Value
 from mo.op import Values
 from mo.passes.linear.affine import AFFINE_KINDS, Affine, affine_of, is_half
 from mo.passes.linear.backward import plan_backward
+from mo.passes.linear.crossing import crossed
 from mo.passes.linear.forward import Search
-from mo.passes.linear.operators import is_quantized
+from mo.passes.linear.operators import is_quantized, linear_of
 from mo.passes.linear.patterns import belongs_to_gelu, is_gain_of_rms_normalization
 from mo.passes.linear.plan import carry_out
+from mo.passes.shapes.reshapes import RESHAPES
 from mo.passes.steps import is_cut_to_steps
 from mo.rule import Rewrite, Stage, rule
 from mo.tensor import ArrayTensor
@@ -76,6 +78,27 @@ def scale_past_shift(node: Node, build: Rewrite) -> Values:
     if (shifted := Affine(shift=affine.shift / affine.scale).build(build, x)) is not None:
         carry_out(build, search.plan, nodes, shifted)
     return None
+
+
+@rule("BatchNormalization", stage=Stage.WEIGHTS)
+def normalization_as_bias(node: Node, build: Rewrite) -> Values:
+    """batch_normalization(x @ W) = x @ (W * s) + t, also across the reshapes and Transposes that it called for"""
+    x, affine = _movable(node) or (node.inputs[0], None)
+    between: list[Node] = []
+    while affine and (link := x.made_only_for("Transpose", *RESHAPES)):
+        x, affine = link.inputs[0], crossed(link, affine, forward=False)
+        between.append(link)
+    linear = linear_of(x.made_only_for("MatMul"))
+    if not affine or linear is None or not affine.axes <= {-1} or len(linear.node.inputs[1].uses) > 1:
+        return None
+    weights = affine.scaling(linear.weights)
+    bias = Affine(shift=affine.shift)(ArrayTensor(np.zeros(linear.channels(linear.gives)), x.dtype))
+    if weights is None or bias is None:
+        return None
+    y = linear.applied(build, linear.node.inputs[0], weights, bias.array())
+    for link in reversed(between):
+        y = build.like(link, [y, *link.inputs[1:]]).output
+    return y
 
 
 @rule(*AFFINE_KINDS, stage=Stage.MERGE)
