@@ -22,6 +22,7 @@ Sizes: TypeAlias = dict[Symbol, int]
 
 _CANDIDATES = np.arange(1.0, 4097)  # floats, which are exact as far as matters here and do not wrap around
 _ROUNDS = 4
+_MOST_APART = 12
 _USUAL_EXTENTS = (32, 64, 224, 256, 512, 16, 8, 128, 320, 640, 1024, 48, 80, 16000)
 _PLUS = re.compile(r"\s*\+\s*|_plus_")
 
@@ -103,13 +104,26 @@ def _named_sums(named: Mapping[str, Expr]) -> dict[Dim, Dim]:
     return sums
 
 
+def _groups(shapes: list[Shape]) -> dict[Symbol, frozenset[Symbol]]:
+    """Many inputs that each have their own size on one axis are columns or caches, and get one size between them.
+
+    Searching for each by itself would take cubic time.
+    """
+    by_place: dict[tuple[int, int], set[Symbol]] = {}
+    places = {s: (len(shape), at) for shape in shapes for at, dim in enumerate(shape) for s in _free_symbols(dim)}
+    for symbol, place in places.items():
+        by_place.setdefault(place, set()).add(symbol)
+    crowds = {place: frozenset(symbols) for place, symbols in by_place.items() if len(symbols) > _MOST_APART}
+    return {symbol: crowds.get(place) or frozenset([symbol]) for symbol, place in places.items()}
+
+
 class SizeChooser:
     """Keeps what it needs of a freshly inferred graph, which may then be rewritten."""
 
     def __init__(self, graph: Graph) -> None:
         shapes = [entry.value.info.shape or () for entry in graph.inputs]
-        every = {symbol for shape in shapes for dim in shape for symbol in _free_symbols(dim)}
-        self.symbols = sorted(every, key=lambda symbol: symbol.serial)
+        self._groups = _groups(shapes)
+        self.symbols = sorted(self._groups, key=lambda symbol: symbol.serial)
         # The axes along which an image or a signal extends, as opposed to those that count its samples.
         inner = {symbol for shape in shapes for dim in shape[1:] for symbol in _free_symbols(dim)}
         counting = {dim for shape in shapes if len(shape) == 3 and shape[0] in (1, 2) for dim in shape[1:2]}
@@ -125,7 +139,7 @@ class SizeChooser:
         self._scopes = {c: frozenset().union(*map(_free_symbols, c.dims)) for c in self._conditions}
 
     def _decided(self, dim: Dim) -> bool:
-        return _free_symbols(dim).issubset(self.symbols)
+        return self._groups.keys() >= _free_symbols(dim)
 
     def _gather(self, graph: Graph) -> Iterator[_Condition]:
         facts = graph.model.facts
@@ -162,7 +176,7 @@ class SizeChooser:
     def with_empty_input(self, sizes: Sizes) -> Sizes | None:
         """A size of 0 that surely leaves something in every output, as an empty key-value cache does."""
         for symbol in (symbol for symbol in reversed(self.symbols[-8:]) if symbol.expr not in self._sums):
-            emptied = {**sizes, symbol: 0}
+            emptied = {**sizes, **dict.fromkeys(self._groups[symbol], 0)}
             if all(size >= 1 for size in map(Evaluator(emptied), self._outputs)):
                 emptied = self._solve(emptied, _Weight.NAMED, fixed=symbol)
                 if not self._broken(emptied, _Weight.NAMED):
@@ -203,15 +217,14 @@ class SizeChooser:
     def _solve(self, wishes: Sizes, least: _Weight, fixed: Symbol | None = None) -> Sizes:
         """Sizes near the wishes that meet, as far as can be, the conditions that weigh at least `least`."""
         value, sums = Evaluator(wishes), self._sums if least <= _Weight.NAMED else {}
-        wishes = {symbol: int(value(sums.get(symbol.expr, symbol.expr))) for symbol in wishes}
-        free = [symbol for symbol in reversed(self.symbols) if symbol is not fixed]
-        singles = [frozenset([symbol]) for symbol in free]
+        common = {self._groups[s]: int(value(sums.get(s.expr, s.expr))) for s in reversed(self.symbols)}
+        wishes = {symbol: common[self._groups[symbol]] for symbol in self.symbols}
+        singles = [group for group in common if fixed not in group]
         # Sizes that an equation ties may have to move together, or a product would go to one factor alone.
         broken = self._broken(wishes, _Weight.PROVED)
-        tied = list(
-            dict.fromkeys(self._scopes[c].intersection(free) for c in broken if c.holds is not _is_non_negative)
-        )
-        orders = [singles, [*tied, *singles]] if any(len(group) > 1 for group in tied) else [singles]
+        scopes = dict.fromkeys(self._scopes[c] for c in broken if c.holds is not _is_non_negative)
+        tied = list(dict.fromkeys(frozenset().union(*(g for g in singles if g & scope)) for scope in scopes))
+        orders = [singles, [*tied, *singles]] if set(filter(None, tied)) - set(singles) else [singles]
         found = [self._descend(order, wishes, least) for order in orders]
         return min(found, key=lambda sizes: (sum(c.weight for c in self._broken(sizes, least)), sum(sizes.values())))
 
@@ -234,7 +247,7 @@ class SizeChooser:
         for condition in self._conditions:
             if condition.weight >= least and not moving.isdisjoint(self._scopes[condition]):
                 cost += np.where(condition.holds(*map(value, condition.dims)), 0, condition.weight)
-        if least <= _Weight.DISTINCT and len(moving) == 1:
+        if least <= _Weight.DISTINCT and moving == self._groups[next(iter(moving))]:
             taken = [size for symbol, size in sizes.items() if symbol not in moving]
             cost += np.isin(trial[next(iter(moving))], taken) * _Weight.DISTINCT
         best = int(np.argmin(cost))
