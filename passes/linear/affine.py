@@ -50,7 +50,7 @@ class Affine:
         return self.scales or self.shifts
 
     def same_as(self, other: Affine) -> bool:
-        return np.array_equal(self.scale, other.scale) and np.array_equal(self.shift, other.shift)
+        return self is other or (np.array_equal(self.scale, other.scale) and np.array_equal(self.shift, other.shift))
 
     def then(self, other: Affine) -> Affine:
         return Affine(self.scale * other.scale, self.shift * other.scale + other.shift)
@@ -121,6 +121,9 @@ def _compact(numbers: ArrayLike) -> Array:
     while array.ndim and array.shape[0] == 1:
         array = array.reshape(array.shape[1:])
     return array
+
+
+IDENTITY = Affine()
 
 
 def is_half(dtype: int) -> bool:

@@ -8,11 +8,11 @@ from typing import TypeAlias
 import numpy as np
 
 from mo.node import Node, Value
-from mo.passes.linear.affine import Affine, along, is_frozen_normalization, is_half, stored
+from mo.passes.linear.affine import IDENTITY, Affine, along, is_frozen_normalization, is_half, stored
 from mo.passes.linear.crossing import crossed, divided, joined, only_moves
 from mo.passes.linear.operators import is_quantized, linear_of
 from mo.passes.linear.patterns import belongs_to_gelu
-from mo.passes.linear.plan import MOST_STEPS, Plan, data_uses
+from mo.passes.linear.plan import MOST_STEPS, Plan, data_uses, is_too_wide
 
 Way: TypeAlias = "dict[int, Affine]"  # maps of a node's inputs, by position, that give the wanted map of its output
 Demands: TypeAlias = "dict[tuple[Node, int], Affine]"  # what each of these uses is to read
@@ -20,9 +20,9 @@ Demands: TypeAlias = "dict[tuple[Node, int], Affine]"  # what each of these uses
 _SMALLEST_HALF_SCALE = 2.0**-8
 
 
-def plan_backward(reader: Node, position: int, affine: Affine) -> Plan | None:
-    """Edits after which this input of the reader is `affine` of what it was, and nothing else has changed."""
-    return _solve({(reader, position): affine}, iter(range(MOST_STEPS)))
+def plan_backward(demands: Demands) -> Plan | None:
+    """Edits after which each of these uses reads its map of what it did, and nothing else has changed."""
+    return _solve(demands, iter(range(MOST_STEPS)))
 
 
 def _solve(demands: Demands, fuel: Iterator[int]) -> Plan | None:
@@ -45,22 +45,20 @@ def _solve(demands: Demands, fuel: Iterator[int]) -> Plan | None:
 def _next_producer(demands: Demands) -> tuple[Node, list[Affine]] | None:
     """A node with the maps of its outputs, on which all their readers agree."""
     producers = {user.inputs[at].producer: user.graph for user, at in demands}
-    if any(node is None or node.graph is not graph for node, graph in producers.items()):
+    if any(node is None or node.graph is not graph or is_too_wide(node) for node, graph in producers.items()):
         return None
+    asked: dict[Value, list[Affine]] = {}
+    for (user, at), affine in demands.items():
+        asked.setdefault(user.inputs[at], []).append(affine)
     # A Split waits for as long as another path may reach its other outputs.
     for node in sorted(filter(None, producers), key=lambda node: len(node.outputs)):
-        wanted = [affine for value in node.outputs if (affine := _agreed(value, demands)) is not None]
-        if len(wanted) == len(node.outputs):
-            return node, wanted
+        if all(_agree(value, asked[value]) for value in node.outputs if value in asked):
+            return node, [asked[value][0] if value in asked else IDENTITY for value in node.outputs]
     return None
 
 
-def _agreed(value: Value, demands: Demands) -> Affine | None:
-    asked = [affine for (user, at), affine in demands.items() if user.inputs[at] is value]
-    if not asked:
-        return Affine()
-    uses = data_uses(value)
-    return asked[0] if uses and len(uses) == len(asked) and all(map(asked[0].same_as, asked[1:])) else None
+def _agree(value: Value, asked: list[Affine]) -> bool:
+    return len(data_uses(value) or ()) == len(asked) and all(map(asked[0].same_as, asked[1:]))
 
 
 def _may_change(node: Node, operand: Value, affine: Affine) -> bool:

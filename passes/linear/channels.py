@@ -32,7 +32,7 @@ class Order(NamedTuple):
 def reordering_into_weights(node: Node, build: Rewrite) -> Values:
     """W x[order] = W[:, inverse(order)] x"""
     if (order := _reordering(node)) and (search := _Search()).settles(node.output, order):
-        carry_out(build, search.plan, [node], node.inputs[0])
+        carry_out(build, search.plan, [node], {node.output: node.inputs[0]})
     return None
 
 
@@ -50,7 +50,7 @@ def flattened_transpose_into_weights(node: Node, build: Rewrite) -> Values:
         return None
     order = np.arange(size).reshape(block).transpose([axis - first for axis in perm[first:]]).ravel()
     if (search := _Search()).settles(node.output, Order(-1, order)) and (flat := reshape(build, x, node.output.shape)):
-        carry_out(build, search.plan, [transpose, node], flat)
+        carry_out(build, search.plan, [transpose, node], {node.output: flat})
     return None
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from mo.info import Shape
 from mo.node import Node, Value
+from mo.ops.common import replaced
 from mo.ops.elementwise import Elementwise
 from mo.ops.movement import Pad, permutation
 from mo.ops.reshape import Reshaping
@@ -183,12 +184,15 @@ def joined(affines: list[Affine], parts: list[Value], axis: int) -> Affine | Non
         return None
 
     def join(arrays: list[Array]) -> Array | None:
-        arrays = [at_rank(array, rank) for array in arrays]
-        shape = np.max([array.shape for array in arrays], 0).tolist()
-        shapes = [(*shape[:axis], length, *shape[axis + 1 :]) for length in lengths]
-        if sum(map(math.prod, shapes)) > MOST_COEFFICIENTS:
+        others: list[Any] = [replaced(at_rank(array, rank).shape, axis, 1) for array in arrays if array.ndim]
+        shape = list(np.broadcast_shapes((1,) * rank, *others))
+        shape[axis] = sum(lengths)
+        if math.prod(shape) > MOST_COEFFICIENTS:
             return None
-        return np.concatenate(list(map(np.broadcast_to, arrays, shapes)), axis)
+        whole = np.empty(shape)
+        for array, length, stop in zip(arrays, lengths, accumulate(lengths), strict=True):
+            whole[(*[slice(None)] * axis, slice(stop - length, stop))] = array
+        return whole
 
     scale, shift = join([affine.scale for affine in affines]), join([affine.shift for affine in affines])
     return None if scale is None or shift is None else Affine(scale, shift)

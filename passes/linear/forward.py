@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mo.node import Node
-from mo.passes.linear.affine import Affine, is_half, stored
+from mo.passes.linear.affine import IDENTITY, Affine, is_half, stored
 from mo.passes.linear.backward import plan_backward
 from mo.passes.linear.crossing import crossed, divided, joined, only_moves
 from mo.passes.linear.operators import Linear, bias_add, is_quantized, linear_of
@@ -15,7 +15,7 @@ class Search(Walk[Affine]):
     """Lets the readers take x where they took an affine map of x."""
 
     def _join(self, concat: Node, owed: dict[int, Affine]) -> Affine | None:
-        parts = [owed.get(position, Affine()) for position in range(len(concat.inputs))]
+        parts = [owed.get(position, IDENTITY) for position in range(len(concat.inputs))]
         whole = joined(parts, concat.inputs, concat["axis"])
         return whole if whole is not None and whole.fits(concat.output) else None
 
@@ -66,7 +66,7 @@ class Search(Walk[Affine]):
         if stored(node.inputs[1 - position]):
             self.plan[node] = {1 - position: owed}
             return True
-        plan = plan_backward(node, 1 - position, owed)
+        plan = plan_backward({(node, 1 - position): owed})
         if plan is None or plan.keys() & self.plan.keys():
             return False
         self.plan |= plan

@@ -18,6 +18,7 @@ Plan: TypeAlias = "dict[Node, Mapping[int, Edit]]"  # every node whose operands 
 
 MOST_STEPS = 48  # nodes that one search for a plan looks at, which keeps a graph's cost linear
 _MOST_READERS = 64
+_MOST_PARTS = 256
 _SHAPE_READERS = ("Shape", "Size", Formula.kind)
 _NODE_BYTES = 32
 _MOST_GROWTH = 1 << 15
@@ -31,13 +32,18 @@ def data_uses(value: Value) -> list[tuple[Node, int]] | None:
     return None if any(user.graph is not value.graph or user is user.graph.sink for user, _ in uses) else uses
 
 
+def is_too_wide(node: Node) -> bool:
+    """Each part of a Split or Concat may start a search, which then looks at all the others."""
+    return len(node.inputs) + len(node.outputs) > _MOST_PARTS
+
+
 def may_grow(build: Rewrite, growth: int) -> bool:
     """A node or two are worth a new vector, but never a copy of large shared weights."""
     return growth <= _MOST_GROWTH and build.afford(growth)
 
 
-def carry_out(build: Rewrite, plan: Plan, dropped: list[Node], source: Value) -> None:
-    """Rebuild the planned nodes, with `source` in place of what the last of the dropped nodes makes.
+def carry_out(build: Rewrite, plan: Plan, dropped: list[Node], sources: Mapping[Value, Value]) -> None:
+    """Rebuild the planned nodes, with `sources` in place of what the dropped nodes make for others.
 
     An edit of a bias that is left out starts from zeros. Nothing happens if an edit fails or the file would grow
     beyond the budget.
@@ -53,8 +59,8 @@ def carry_out(build: Rewrite, plan: Plan, dropped: list[Node], source: Value) ->
     rebuilt: dict[Node, Node] = {}
 
     def current(value: Value) -> Value:
-        if value is dropped[-1].output:
-            return current(source)
+        if value in sources:
+            return current(sources[value])
         if (node := value.producer) is None or node not in plan:
             return value
         if node not in rebuilt:
@@ -65,7 +71,7 @@ def carry_out(build: Rewrite, plan: Plan, dropped: list[Node], source: Value) ->
         return rebuilt[node].outputs[value.index]
 
     # A value that only planned nodes read may have changed, so it must not pass its name on.
-    for old in (value for node in (dropped[-1], *plan) for value in node.outputs):
+    for old in (*sources, *(value for node in plan for value in node.outputs)):
         if any(user not in plan and user not in dropped for user, _ in old.uses):
             build.replace(old, current(old))
 

@@ -23,6 +23,7 @@ from mo.rule import Rewrite, Stage, rule
 from mo.tensor import ArrayTensor
 
 _LEAST_PLANE = 8  # BatchNormalization loops over the planes of each channel, so it is slow on tiny ones
+_LEAST_PARTS = 8
 _EPSILON = 1e-5
 
 
@@ -52,10 +53,21 @@ def _pair(node: Node) -> tuple[list[Node], Value, Affine] | None:
 @rule(*AFFINE_KINDS, stage=Stage.WEIGHTS)
 def affine_into_producer(node: Node, build: Rewrite) -> Values:
     """(W x + b) * s + t = (W * s) x + (b * s + t), also for a normalization, and across what the map commutes with"""
-    if found := _movable(node):
-        x, affine = found
-        if (plan := plan_backward(node, node.inputs.index(x), affine)) is not None:
-            carry_out(build, plan, [node], x)
+    return _into_producers(build, [node])
+
+
+@rule("Split", stage=Stage.WEIGHTS)
+def affine_parts_into_producer(node: Node, build: Rewrite) -> Values:
+    """split(W x + b)[i] * s[i] + t[i] = split((W * s) x + (b * s + t))[i], for all i at once"""
+    # One at a time, each would rebuild the whole Split.
+    readers = list(filter(None, (value.only_user for value in node.outputs)))
+    return _into_producers(build, readers) if len(readers) >= _LEAST_PARTS else None
+
+
+def _into_producers(build: Rewrite, nodes: list[Node]) -> Values:
+    maps = {node: found for node in nodes if (found := _movable(node))}
+    if maps and (plan := plan_backward({(node, node.inputs.index(x)): affine for node, (x, affine) in maps.items()})):
+        carry_out(build, plan, list(maps), {node.output: x for node, (x, _) in maps.items()})
     return None
 
 
@@ -63,7 +75,7 @@ def affine_into_producer(node: Node, build: Rewrite) -> Values:
 def affine_into_readers(node: Node, build: Rewrite) -> Values:
     """W (x * s + t) + b = (W * s) x + (W t + b) for every reader, and across what the map commutes with"""
     if (found := _movable(node)) and (search := Search()).settles(node.output, found[1]):
-        carry_out(build, search.plan, [node], found[0])
+        carry_out(build, search.plan, [node], {node.output: found[0]})
     return None
 
 
@@ -76,7 +88,7 @@ def scale_past_shift(node: Node, build: Rewrite) -> Values:
     if not (affine.scales and affine.scale.all()) or not (search := Search()).settles(node.output, affine.scaling):
         return None
     if (shifted := Affine(shift=affine.shift / affine.scale).build(build, x)) is not None:
-        carry_out(build, search.plan, nodes, shifted)
+        carry_out(build, search.plan, nodes, {node.output: shifted})
     return None
 
 

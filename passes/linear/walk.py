@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
 from mo.node import Node, Value
-from mo.passes.linear.plan import MOST_STEPS, Plan, data_uses
+from mo.passes.linear.plan import MOST_STEPS, Plan, data_uses, is_too_wide
 
 Debt = TypeVar("Debt")
 
@@ -34,7 +34,7 @@ class Walk(ABC, Generic[Debt]):
         return uses is not None and all(self._visit(user, position, owed) for user, position in uses)
 
     def _visit(self, node: Node, position: int, owed: Debt) -> bool:
-        if (node in self.plan and node not in self._waiting) or len(self.plan) >= MOST_STEPS:
+        if (node in self.plan and node not in self._waiting) or len(self.plan) >= MOST_STEPS or is_too_wide(node):
             return False
         self.plan[node] = {}
         if node.kind != "Concat":

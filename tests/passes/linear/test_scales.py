@@ -50,6 +50,19 @@ def test_batch_normalization_of_rows_or_of_a_shared_product_stays(shape, outputs
     assert_keeps(text, despite="normalization_as_bias", w=normal(6, 6), **statistics(6))
 
 
+@pytest.mark.parametrize(("producer", "to"), [("Gemm(x, w, b)", "Gemm Split Tanh"), ("Sin(x)", None)])
+def test_maps_of_many_parts_join_the_weights_together(producer, to, normal):
+    kinds = ["Add", "Mul", "Sub", "Div"] * 2
+    steps = " ".join(f"y{at} = {kind}(p{at}, k{at})" for at, kind in enumerate(kinds))
+    parts, outputs = (", ".join(f"{letter}{at}" for at in range(9)) for letter in "py")
+    text = f"(float[N,18] x) => ({outputs}) {{ p = {producer} {parts} = Split<axis=1>(p) {steps} y8 = Tanh(p8) }}"
+    weights = {"w": normal(18, 18), "b": normal(18), **{f"k{at}": normal(2) for at in range(8)}}
+    if to:
+        assert_rewrites(text, to=to, by="affine_parts_into_producer", **weights)
+    else:
+        assert_keeps(text, despite="affine_parts_into_producer", **weights)
+
+
 def test_a_zero_gain_folds_and_keeps_nan(normal):
     text = "(float[2,3] x) => (y) { c = MatMul(x, w) y = Mul(c, k) }"
     feeds = [{"x": f32([[np.inf, 1, 2], [1, 2, 3]])}]
