@@ -175,14 +175,14 @@ class Decoder:
         local = scope.maps[0]
         # Within a body, a name that a later node defines hides the outer one.
         hidden = {name for proto in protos for name in proto.output} if graph.parent else set()
-        waiting: dict[str, list[onnx.NodeProto]] = {}
+        waiting: dict[str, list[tuple[onnx.NodeProto, Iterator[str]]]] = {}  # each with the names it reads later
         for first in protos:
-            ready = [first]
+            ready = [(first, iter(_names_read(first)))]
             while ready:
-                proto = ready.pop()
-                for name in _names_read(proto):
+                proto, names = ready.pop()
+                for name in names:
                     if name and name not in local and (name in hidden or name not in scope):
-                        waiting.setdefault(name, []).append(proto)
+                        waiting.setdefault(name, []).append((proto, names))
                         break
                 else:
                     self._add_node(graph, proto, scope)
@@ -190,10 +190,11 @@ class Decoder:
                         ready += reversed(waiting.pop(name, ()))
         if waiting:
             made = {name for proto in protos for name in proto.output}
-            for name, (reader, *_) in waiting.items():
+            readers = {name: entries[0][0] for name, entries in waiting.items()}
+            for name, reader in readers.items():
                 if name not in made:
                     raise ModelError(f"{_describe(reader)} reads {name!r}, which nothing defines")
-            raise ModelError(f"the graph has a cycle through or before {_describe(next(iter(waiting.values()))[0])}")
+            raise ModelError(f"the graph has a cycle through or before {_describe(next(iter(readers.values())))}")
 
     def _add_node(self, graph: Graph, proto: onnx.NodeProto, scope: Scope) -> None:
         domain = "" if proto.domain == "ai.onnx" else proto.domain

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -69,18 +69,24 @@ class Graph(DiGraph):
         return self.declare_input(onnx.helper.make_tensor_value_info(name, dtypes.of(dtype), shape))
 
     def declare_input(self, declared: onnx.ValueInfoProto, default: Tensor | None = None) -> Value:
-        value = Value(declared.name, self.declared_info(declared), self)
+        value = Value(declared.name, self._declared_info(declared), self)
         self.inputs.append(Input(value, declared, default))
         return value
 
-    def declared_info(self, declared: onnx.ValueInfoProto) -> Info:
+    def fresh_input_infos(self) -> list[Info]:
+        """What the main graph's declarations say, in new symbols of which nothing is proved yet."""
+        self.model.sizes = {}
+        taken = {dim for entry in self.inputs for dim in declared_dims(entry.declared.type) or ()}
+        return [self._declared_info(entry.declared, taken) for entry in self.inputs]
+
+    def _declared_info(self, declared: onnx.ValueInfoProto, taken: Container[DeclaredDim] = ()) -> Info:
         """What a declaration says. Only the main graph's names are trusted to mean equal sizes."""
         sizes = self.model.sizes
 
         def size(name: str | None, axis: int) -> Dim:
             if name is None:
                 name = "".join(c if c.isalnum() else "_" for c in f"{declared.name}_dim{axis}")
-                while name in sizes or any(name in (declared_dims(e.declared.type) or ()) for e in self.inputs):
+                while name in sizes or name in taken:
                     name += "_"
             if name not in sizes:
                 sizes[name] = named_size(name)
@@ -181,7 +187,10 @@ class Graph(DiGraph):
     def _acquire(self, value: Value, reader: Node) -> None:
         if value.graph is self:
             if value.producer is not None and reader is not self.sink:
-                self.add_edge(value.producer, reader)
+                if edge := self.get_edge_data(value.producer, reader):
+                    edge["reads"] += 1
+                else:
+                    self.add_edge(value.producer, reader, reads=1)
         elif value.graph is not None:
             if self.parent is None:
                 raise ModelError(f"{reader} reads {value.name!r}, which belongs to another graph")
@@ -191,13 +200,10 @@ class Graph(DiGraph):
 
     def _release(self, value: Value, reader: Node) -> None:
         if value.graph is self:
-            producer = value.producer
-            if (
-                producer is not None
-                and self.has_edge(producer, reader)
-                and not any(other.producer is producer for other in reader.dependencies())
-            ):
-                self.remove_edge(producer, reader)
+            if value.producer is not None and (edge := self.get_edge_data(value.producer, reader)):
+                edge["reads"] -= 1
+                if not edge["reads"]:
+                    self.remove_edge(value.producer, reader)
         elif value.graph is not None:
             self.captures[value] -= 1
             if not self.captures[value]:

@@ -16,22 +16,22 @@ from mo.info import MOST_SYMBOLIC, Info
 from mo.node import ABSENT, Node, UnknownRankError
 from mo.operand_types import check_operand_types
 from mo.schemas import result_dtypes
-from mo.symbolic import Expr, Facts, bounds, unknown_integer
+from mo.symbolic import Dim, Expr, Facts, Real, bounds, unknown_integer, unknown_size
 from mo.symbolic.expr import Knowledge
 from mo.symbolic.real import InexactError
 from mo.tensor import SMALL, Array, ArrayTensor, DeclinedError, Deferred, Tensor
 
 MOST_WORK = 1 << 30  # bytes computed on the way to one constant
-_DEEPEST_RECIPE = 40
+DEEPEST_RECIPE = 40
 _MOST_FOR_UNKNOWN_SHAPE = 1 << 20  # input elements evaluated just to learn an output's shape
 _MOST_UNKNOWN_INTEGERS = 16
+_MOST_ATOMS = 256  # of one dimension; the shifted windows of a Swin at any image size take about 60
 
 
 def infer_graph(graph: Graph) -> None:
     """Infer every value afresh from the declared inputs. Stored shapes are never trusted."""
     with Facts.scope(nested=False) as graph.model.facts:
-        graph.model.sizes = {}
-        _infer_scope(graph, [graph.declared_info(entry.declared) for entry in graph.inputs], tolerant=False)
+        _infer_scope(graph, graph.fresh_input_infos(), tolerant=False)
 
 
 def infer_body(body: Graph, inputs: Callable[[], Sequence[Info]] = list) -> list[Info]:
@@ -96,10 +96,25 @@ def infer_node(node: Node) -> list[Info]:
         infos = [result] if isinstance(result, Info) else list(result)
         if len(infos) < len(node.outputs):
             raise ModelError(f"it has {len(node.outputs)} outputs, but can give only {len(infos)}")
-        return [_with_unknown_elements(info) for info in _with_values(node, infos[: len(node.outputs)])]
+        infos = _with_values(node, infos[: len(node.outputs)])
+        return [_with_unknown_elements(_manageable(info)) for info in infos]
     except ModelError as error:
         shapes = ", ".join(str(value.info) for value in node.inputs if value is not ABSENT)
         raise ModelError(f"{node}: {error}" + (f" (inputs: {shapes})" if shapes else "")) from error
+
+
+def _manageable(info: Info) -> Info:
+    """An expression may double at every node, so one that has grown too long gives way to a new symbol."""
+    if info.symbolic is not None:
+        dims = (item.numerator if isinstance(item, Real) else item for item in info.symbolic.flat)
+        return info.without_value() if any(map(_is_unwieldy, dims)) else info
+    if info.shape is None or not any(map(_is_unwieldy, info.shape)):
+        return info
+    return Info(info.dtype, [unknown_size(int(max(bounds(d)[0], 0))) if _is_unwieldy(d) else d for d in info.shape])
+
+
+def _is_unwieldy(dim: Dim) -> bool:
+    return type(dim) is Expr and dim.weight > _MOST_ATOMS
 
 
 def _with_unknown_elements(info: Info) -> Info:
@@ -205,4 +220,4 @@ def _with_deferred_value(node: Node, infos: list[Info], index: int, operands: li
     if tensor is None:
         compute = partial(_compute, node, infos, [value.const for value in node.inputs])
         tensor = Deferred(info.dtype, shape, lambda: compute()[index], operands, certain=node.op.always_evaluates)
-    return Info.constant(tensor) if tensor.work <= MOST_WORK and tensor.depth <= _DEEPEST_RECIPE else info
+    return Info.constant(tensor) if tensor.work <= MOST_WORK and tensor.depth <= DEEPEST_RECIPE else info

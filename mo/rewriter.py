@@ -171,6 +171,8 @@ class Rewriter:
         for old, new in pairs:
             self._replace(old, new, fresh)
         self._remove_dead([old.producer for old, _ in pairs])
+        if node is not None and node.alive:  # the rules after this one have not seen it
+            self._wake(node)
         return True
 
     def _acceptable(self, node: Node) -> bool:

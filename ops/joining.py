@@ -38,7 +38,7 @@ class Concat(Op):
         if len(shapes) < len(node.inputs):
             full = next((shape for shape in shapes if all(map(surely_nonzero, shape))), None)
             return Info(dtype, replaced(full, axis, unknown_size()) if full else unknown_shape(len(shapes[0])))
-        return Info(dtype, replaced(self._shared(shapes, axis), axis, sum(shape[axis] for shape in shapes)))
+        return Info(dtype, replaced(self._shared(shapes, axis), axis, symbolic.total(shape[axis] for shape in shapes)))
 
     def _shared(self, shapes: list[Shape], axis: int) -> Shape:
         """onnxruntime takes the other sizes from the first operand that is not empty, and ignores empty ones."""
@@ -93,12 +93,13 @@ class Split(Op):
         x, count = node.inputs[0], len(node.outputs)
         total = x.shape[checked_axis(node["axis"], x.rank)]
         if (given := node.input(1)) and given.info.shape != (0,):
-            lengths = given.dims or unknown_shape(count)
             if symbolic.surely_different(listed := product(given.shape), count):
                 raise ModelError(f"{listed} sizes are given for {count} outputs")
+            numbers = given.array  # of any length, unlike `dims`
+            lengths = (given.dims or unknown_shape(count)) if numbers is None else numbers.ravel().tolist()
             for length in lengths:
                 require_at_least(length, 0, "a part's size")
-            require_equal(sum(lengths), total, "the sum of the parts and the size of the axis")
+            require_equal(symbolic.total(lengths), total, "the sum of the parts and the size of the axis")
             return [resolve(length) for length in lengths]
         if "num_outputs" not in node.attrs:
             require_equal(total // count * count, total, "the sum of the equal parts and the size of the axis")

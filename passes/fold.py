@@ -10,6 +10,7 @@ from onnx import AttributeProto
 
 from mo import dtypes
 from mo.graph import Graph
+from mo.inference import DEEPEST_RECIPE
 from mo.info import Info
 from mo.node import ABSENT, Node, Value
 from mo.op import Values
@@ -26,26 +27,50 @@ def common_subexpression(node: Node, build: Rewrite) -> Values:
     readers = [value.uses for value in node.inputs if value is not ABSENT]
     if not readers or len(fewest := min(readers, key=len)) < 2 or node.bodies:
         return None
-    # An output that merges with another value is written as a copy, and the old Identity copies only tensors.
-    if build.opset < 16 and any(type(value.info) is not Info and not value.only_user for value in node.outputs):
-        return None
-    for twin, _ in fewest:
-        if twin.op is node.op and twin is not node and _same_call(node, twin) and not node.op.is_random(node):
+    for twin in (reader for reader, _ in fewest) if len(fewest) <= _MOST_SIBLINGS else _filed_alike(node):
+        if twin.op is not node.op or twin is node or not _same_call(node, twin) or node.op.is_random(node):
+            continue
+        # The one with more readers stays, or they would be handed on from twin to twin.
+        if len(node.output.uses) > len(twin.output.uses) and _can_replace(node, twin, build.opset):
+            for old, new in zip(twin.outputs, node.outputs, strict=True):
+                build.replace(old, new)
+            return None
+        if _can_replace(twin, node, build.opset):
             return twin.outputs
     return None
+
+
+def _filed_alike(node: Node) -> list[Node]:
+    """Scanning a popular value's readers for each of them is quadratic, so they are filed by what they compute."""
+    if node.op.is_random(node):
+        return []
+    attrs = {**node.op.defaults, **node.attrs}
+    plain = frozenset(item for item in attrs.items() if isinstance(item[1], int | float | str | tuple))
+    key = (node.op, frozenset(node.inputs), plain)
+    files = node.graph.graph.setdefault(__name__, {})
+    found = files[key] = [*(other for other in files.get(key, ()) if other.alive and other is not node), node]
+    scope = node.graph
+    while scope.parent is not None:
+        scope = scope.parent
+        found = found + [other for other in scope.graph.get(__name__, {}).get(key, ()) if other.alive]
+    return found
 
 
 def _same_call(node: Node, twin: Node) -> bool:
     if twin.inputs != node.inputs and not (node.op.commutative and twin.inputs == node.inputs[::-1]):
         return False
-    if len(twin.outputs) != len(node.outputs) or twin.bodies or not node.graph.sees(twin.output):
-        return False
-    if node.overload != twin.overload:
-        return False
-    if any(mine.uses and theirs.name == "" for mine, theirs in zip(node.outputs, twin.outputs, strict=True)):
+    if len(twin.outputs) != len(node.outputs) or twin.bodies or node.overload != twin.overload:
         return False
     mine, theirs = ({**node.op.defaults, **one.attrs} for one in (node, twin))
     return mine.keys() == theirs.keys() and all(_same_attribute(mine[name], theirs[name]) for name in mine)
+
+
+def _can_replace(kept: Node, merged: Node, opset: int) -> bool:
+    # An output that merges with another value is written as a copy, and the old Identity copies only tensors.
+    if opset < 16 and any(type(value.info) is not Info and not value.only_user for value in merged.outputs):
+        return False
+    pairs = zip(merged.outputs, kept.outputs, strict=True)
+    return merged.graph.sees(kept.output) and not any(old.uses and new.name == "" for old, new in pairs)
 
 
 def _same_attribute(left: Any, right: Any) -> bool:
@@ -77,7 +102,7 @@ def fold_constant(node: Node, build: Rewrite) -> Values:
         return None
     try:
         tensors = {
-            value: _certain(value.const) for member in group for value in member.outputs if value.uses and value.const
+            value: _storable(value.const) for member in group for value in member.outputs if value.uses and value.const
         }
     except DeclinedError:
         for member in group:
@@ -94,8 +119,9 @@ def _is_constant(node: Node) -> bool:
     return all(value.const is not None for value in node.outputs if value.uses)
 
 
-def _certain(tensor: Tensor) -> Tensor:
-    return tensor if tensor.certain else ArrayTensor(tensor.array())
+def _storable(tensor: Tensor) -> Tensor:
+    """One that cannot fail when it is written, and that further recipes can build on."""
+    return tensor if tensor.certain and tensor.depth < DEEPEST_RECIPE else ArrayTensor(tensor.array())
 
 
 def _stored_bytes(tensor: Tensor) -> int:

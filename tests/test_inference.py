@@ -51,3 +51,18 @@ def test_moving_a_size_that_came_from_data_keeps_it():
     text = "(int64[1] k) => (y, z) { y = ConstantOfShape(k) c = Concat<axis=0>(y, y) s = Shape(c) z = Gather(s, zero) }"
     graph = mo.load(parse(text, zero=[0]))
     assert graph.outputs[1].dims == [2 * graph.outputs[0].shape[0]]
+
+
+def test_split_into_more_parts_than_a_small_constant_has():
+    parts = ", ".join(f"y{at}" for at in range(1100))
+    graph = mo.load(parse(f"(float[2200] x) => ({parts}) {{ {parts} = Split(x, sizes) }}", sizes=[1, 3] * 550))
+    assert [value.shape for value in graph.outputs] == [(1,), (3,)] * 550
+
+
+def test_broadcast_of_many_sizes_is_spelled_out():
+    names = [f"n{at}" for at in range(12)]
+    inputs = ", ".join(f"float[{name}] x{name}" for name in names)
+    model = mo.infer_shapes(parse(f"({inputs}) => (y) {{ y = Sum({', '.join(f'x{name}' for name in names)}) }}"))
+    text = model.graph.output[0].type.tensor_type.shape.dim[0].dim_param
+    for name in names:
+        assert [eval(text, {**dict.fromkeys(names, 1), name: size}) for size in (0, 1, 5)] == [0, 1, 5]

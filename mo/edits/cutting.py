@@ -10,7 +10,6 @@ from mo.edits.request import InputSpec
 from mo.errors import UsageError
 from mo.graph import Graph, Input
 from mo.inference import infer_body
-from mo.info import Info
 from mo.schemas import signature
 from mo.symbolic import Dim, Facts
 from mo.type_protos import DeclaredDim
@@ -30,7 +29,7 @@ def cut_inputs(graph: Graph, cuts: Mapping[str, tuple[Place, InputSpec]]) -> dic
     # What lies before a cut may be broken, and the lenient inference of bodies steps over that.
     graph.remove_unused()
     with Facts.scope(nested=False):
-        infer_body(graph, lambda: _input_infos(graph))
+        infer_body(graph, graph.fresh_input_infos)
     names: dict[Dim, str] = {size: name for name, size in graph.model.sizes.items()}
     made = {}
     for name, (place, spec) in cuts.items():
@@ -56,11 +55,6 @@ def cut_inputs(graph: Graph, cuts: Mapping[str, tuple[Place, InputSpec]]) -> dic
         else:
             graph.replace(old, new)
     return made
-
-
-def _input_infos(graph: Graph) -> list[Info]:
-    graph.model.sizes = {}
-    return [graph.declared_info(entry.declared) for entry in graph.inputs]
 
 
 def _dim_name(name: str, axis: int) -> str:

@@ -16,7 +16,7 @@ from mo.symbolic.algebra import (
     trunc_div,
 )
 from mo.symbolic.bounds import bounds, surely_at_least, surely_different, surely_equal, surely_nonzero
-from mo.symbolic.expr import Dim, Expr, Symbol, is_opaque, symbols_of
+from mo.symbolic.expr import Dim, Expr, Symbol, is_opaque, symbols_of, total
 from mo.symbolic.facts import (
     Facts,
     named_size,
@@ -57,6 +57,7 @@ __all__ = [
     "surely_equal",
     "surely_nonzero",
     "symbols_of",
+    "total",
     "trunc_div",
     "unknown_integer",
     "unknown_size",

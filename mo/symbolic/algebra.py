@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+from operator import mul
 
 from mo.errors import ModelError
 from mo.symbolic.bounds import atom_bounds, bounds, split, surely_at_least
@@ -20,6 +22,8 @@ from mo.symbolic.expr import (
     dim_order,
     monomial_order,
     polynomial,
+    symbols_of,
+    total,
 )
 
 
@@ -185,7 +189,8 @@ def broadcast(*dims: Dim) -> Dim:
     for dim in reversed(kept):
         if bounds(dim)[0] > 1 or dim == 0:
             return dim
-    for dim in reversed(kept.copy()):
+    symbols = [symbol for dim in kept for symbol in symbols_of(dim)]
+    for dim in reversed(kept.copy()) if len(set(symbols)) < len(symbols) else ():  # unrelated sizes imply nothing
         if any(other is not dim and one_implies_one(other, dim) for other in kept):
             kept.remove(dim)
     return 1 if not kept else kept[0] if len(kept) == 1 else _atom(Kind.BROADCAST, *kept)
@@ -242,13 +247,8 @@ _BUILDERS: dict[Kind, Callable[..., Dim]] = {
 
 
 def _rebuild(dim: Expr, value_of: Callable[[Atom], Dim]) -> Dim:
-    total: Dim = dim.offset
-    for monomial, factor in dim.terms:
-        term: Dim = factor
-        for atom in monomial:
-            term = term * value_of(atom)
-        total = total + term
-    return total
+    terms = [reduce(mul, map(value_of, monomial), factor) for monomial, factor in dim.terms]
+    return terms[0] + dim.offset if len(terms) == 1 else total([*terms, dim.offset])
 
 
 def substitute(dim: Dim, values: Mapping[Symbol, Dim]) -> Dim:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum
 from functools import lru_cache
 from operator import attrgetter
@@ -66,12 +66,13 @@ class Symbol(Atom):
 class Expr:
     """A polynomial that is not a constant. Build one with the arithmetic operators, never directly."""
 
-    __slots__ = ("__weakref__", "offset", "symbols", "terms")
+    __slots__ = ("__weakref__", "offset", "symbols", "terms", "weight")
 
     def __init__(self, terms: Terms, offset: int) -> None:
         self.terms = terms
         self.offset = offset
         self.symbols: frozenset[Symbol] = frozenset().union(*(atom.symbols for atom in self.atoms()))
+        self.weight: int = sum(1 + sum(map(weight_of, atom.args)) for atom in self.atoms())
 
     def atoms(self) -> Iterator[Atom]:
         return (atom for monomial, _ in self.terms for atom in monomial)
@@ -164,6 +165,11 @@ def symbols_of(dim: Dim) -> frozenset[Symbol]:
     return frozenset() if isinstance(dim, int) else dim.symbols
 
 
+def weight_of(dim: Dim) -> int:
+    """How many atoms it has when it is written out."""
+    return 0 if isinstance(dim, int) else dim.weight
+
+
 def is_opaque(dim: Dim) -> bool:
     """Whether the inputs' sizes alone do not decide it."""
     return not isinstance(dim, int) and any(symbol.name is None for symbol in dim.symbols)
@@ -175,12 +181,18 @@ def dim_order(dim: Dim) -> tuple[Any, ...]:
     return 0, [(monomial_order(monomial), factor) for monomial, factor in dim.terms], dim.offset
 
 
+def total(dims: Iterable[Dim]) -> Dim:
+    """`sum` would make a polynomial for each term, and so take quadratic time."""
+    parts: dict[Monomial, int] = {}
+    for dim in dims:
+        for monomial, factor in coefficients(dim).items():
+            parts[monomial] = parts.get(monomial, 0) + factor
+    return polynomial(parts)
+
+
 @lru_cache(_CACHE_SIZE)
 def _add(left: Expr, right: Dim) -> Dim:
-    parts = coefficients(left)
-    for monomial, factor in coefficients(right).items():
-        parts[monomial] = parts.get(monomial, 0) + factor
-    return polynomial(parts)
+    return total([left, right])
 
 
 @lru_cache(_CACHE_SIZE)

@@ -70,9 +70,9 @@ class Printer:
                 offset = first if isinstance(first, int) else first.offset
                 return f"({self._sum(first - offset)} >= {-offset})"
             case Kind.BROADCAST:
-                text = self._sum(first)
-                for other in others:
-                    text = f"({self._sum(other)} if {text} == 1 else {text})"
+                *earlier, text = map(self._sum, atom.args)
+                for size in reversed(earlier):
+                    text = f"({text} if {size} == 1 else {size})"
                 return text
         return f"{atom.kind.value}({', '.join(map(self._sum, atom.args))})"
 

@@ -122,3 +122,19 @@ def test_equal_weights():
 def test_zero_keeps_its_sign():
     source = parse("(float[1] x) => (y, z) { y = Div(x, p) z = Div(x, n) }", p=np.float32(0), n=np.float32(-0.0))
     assert_same(source, mo.optimize(source))
+
+
+def test_a_chain_of_large_constants_folds_however_long():
+    links = " ".join(f"t{at + 1} = Sin(t{at})" for at in range(100))
+    assert_rewrites(f"(float[1] x) => (y) {{ {links} y = Max(x, t100) }}", to="Max", t0=WEIGHT[:8])
+
+
+def test_twins_merge_among_many_readers_and_from_a_body():
+    readers = " ".join(f"a{at} = Elu<alpha={at % 50 + 2}.0>(x)" for at in range(100))
+    parts = ", ".join(f"a{at}" for at in range(100))
+    text = f"""(float[2] x, bool c) => (s, float[2] y) {{ {readers} s = Concat<axis=0>({parts})
+        y = If(c) <then_branch = t () => (float[2] a) {{ e = Elu<alpha=7.0>(x) a = Sin(e) }},
+                   else_branch = e () => (float[2] b) {{ b = Elu<alpha=0.5>(x) }}> }}"""
+    graph = mo.optimize(mo.load(source := parse(text)))
+    assert_same(source, mo.to_proto(graph), feeds=[{"x": np.float32([-1, 1]), "c": np.array(c)} for c in (True, False)])
+    assert [node.kind for node in graph.walk()].count("Elu") == 50 + 1
