@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from mo.info import Info
+from mo.info import Info, Shape
 from mo.node import Node
 from mo.op import Infos, Op
+from mo.ops.common import unknown_shape
 from mo.symbolic import substitute
 
 
@@ -20,7 +21,14 @@ class Formula(Op):
     domain = "mo"
     standard = False
 
+    @staticmethod
+    def source_shape(node: Node, position: int) -> Shape:
+        """An input's shape. If the node that showed its rank has gone since, one with more axes than are read."""
+        if (shape := node.inputs[position].info.shape) is not None:
+            return shape
+        return tuple(unknown_shape(2 + max(axis for _, at, axis in node["sources"] if at == position)))
+
     def infer(self, node: Node) -> Infos:
-        sizes = {symbol: node.inputs[position].shape[axis] for symbol, position, axis in node["sources"]}
+        sizes = {symbol: self.source_shape(node, position)[axis] for symbol, position, axis in node["sources"]}
         elements = np.array([substitute(element, sizes) for element in node["elements"]], object)
         return Info.of_elements(node["dtype"], elements.reshape(node["shape"]))

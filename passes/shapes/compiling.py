@@ -72,7 +72,7 @@ class _Compiler:
         if best is None:
             # A later inference restated it in sizes that no tensor here has. Its own terms always serve.
             for symbol, source, axis in formula["sources"]:
-                shape: list[Dim] = list(formula.inputs[source].shape)
+                shape: list[Dim] = list(Formula.source_shape(formula, source))
                 shape[axis] = symbol.expr
                 self.stock.add_tensor(formula.inputs[source], tuple(shape))
             wanted = Wanted(formula["elements"], scalar)

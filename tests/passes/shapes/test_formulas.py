@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from mo.testing import assert_keeps, assert_rewrites
+import mo
+from mo.testing import assert_keeps, assert_rewrites, assert_same, parse
 
 SIZES = "s = Shape(x) n = Gather(s, i0) m = Gather(s, i1)"
 NUMBERS = {f"i{k}": np.int64([k]) for k in range(9)}
@@ -81,3 +82,14 @@ def test_body_reads_sizes_of_the_outer_graph():
 @pytest.mark.parametrize("offset", ["i1", "i3"])
 def test_division_of_unknown_sign_stays_one_node(offset):
     assert_rewrites(sized(f"a = Sub(n, {offset}) y = Div(a, i2)"), to="Shape Add Div", sizes=range(6), **NUMBERS)
+
+
+@pytest.mark.parametrize("opset", [13, 17])
+@pytest.mark.parametrize("start", [0, 1])
+@pytest.mark.parametrize("source", ["Squeeze(x)", "Identity(x)"])
+def test_formula_outlives_the_node_that_showed_a_rank(source, start, opset):
+    text = f"""(float[] x) => (y) {{
+        q = {source} t = Transpose<perm=[0,1,2]>(q) s = Shape(t) h = Slice(s, start, stop)
+        c = Concat<axis=0>(h, stop) y = ConstantOfShape(c) }}"""
+    model = parse(text, opset, start=[start], stop=[start + 2])
+    assert_same(model, mo.optimize(model), feeds=[{"x": np.ones((n, 4, 6), "f")} for n in (2, 3)])
