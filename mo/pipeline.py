@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import onnx
 
@@ -32,8 +32,7 @@ if TYPE_CHECKING:
     from mo.verification import Verifier
 
 
-@dataclass
-class Rewritten:
+class Rewritten(NamedTuple):
     graph: Graph
     trace: Trace
     left_unfolded: dict[str, str]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import onnx
 import onnx.defs
@@ -24,16 +24,14 @@ _KERNELS_END = {
 _EXPANDED = frozenset({"Attention"})  # onnxruntime still runs these, from their definition
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(NamedTuple):
     group: str  # parameters of one group have the same type
     dtypes: frozenset[int]
     optional: bool
     uniform: bool  # False for a variadic parameter whose members may differ in type
 
 
-@dataclass(frozen=True)
-class Signature:
+class Signature(NamedTuple):
     """The parts of a schema that are asked for at every node, as plain Python values."""
 
     schema: onnx.defs.OpSchema

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeGuard
 
 from mo.info import Shape
@@ -28,8 +27,7 @@ class Masking(NamedTuple):
         return self.node.inputs[(1 if self.node.kind == "Add" else 3) - self.position]
 
 
-@dataclass(frozen=True)
-class Scores:
+class Scores(NamedTuple):
     """The product of queries and keys, then scaled, capped and masked."""
 
     product: Node
@@ -95,10 +93,10 @@ def _scores(value: Value, depth: int = _LONGEST_CHAIN) -> Scores | None:
         for position in (0, 1) if node.kind == "Add" else (1, 2):
             operand = node.inputs[position]
             if same_shape(operand.shape, source.shape) and (found := _scores(operand, depth - 1)):
-                return replace(found, maskings=(*found.maskings, Masking(node, position)))
+                return found._replace(maskings=(*found.maskings, Masking(node, position)))
     if found is None or (slope != 1 and (found.maskings or found.softcap)):
         return None
-    return replace(found, scale=found.scale * slope)
+    return found._replace(scale=found.scale * slope)
 
 
 def _nan_guard(weights: Value) -> Node | None:

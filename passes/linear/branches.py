@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -26,8 +25,7 @@ _MOST_READERS = 4
 _TAKES_VECTORS = ("Add", "Sub", "Mul", "Div", "PRelu")
 
 
-@dataclass(frozen=True)
-class Bundle:
+class Bundle(NamedTuple):
     """Values that differ in shape along one axis only, which is counted from the end and static."""
 
     parts: Parts

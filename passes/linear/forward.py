@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from mo.node import Node
 from mo.passes.linear.affine import IDENTITY, Affine, is_half, stored
 from mo.passes.linear.backward import plan_backward
 from mo.passes.linear.crossing import crossed, divided, joined, only_moves
 from mo.passes.linear.operators import Linear, bias_add, is_quantized, linear_of
 from mo.passes.linear.patterns import belongs_to_gelu
+from mo.passes.linear.plan import Edit
 from mo.passes.linear.walk import Walk
+from mo.tensor import Array, Tensor
 
 
 class Search(Walk[Affine]):
@@ -43,7 +47,7 @@ class Search(Walk[Affine]):
         node = linear.node
         if not owed.axes <= {linear.reads}:
             return False
-        edits = {1: Affine(linear.spread(owed.scale, linear.takes))} if owed.scales else {}
+        edits: dict[int, Edit] = {1: Affine(linear.spread(owed.scale, linear.takes))} if owed.scales else {}
         self.plan[node] = edits
         if not owed.shifts:
             return True
@@ -53,13 +57,13 @@ class Search(Walk[Affine]):
             if (found := bias_add(node.output)) is None or found[0] in self.plan:
                 return False
             add, bias = found
-            self.plan[add] = {add.inputs.index(bias): (offset := Affine(shift=linear.response(owed.shift)))}
-            return offset.is_finite
+            self.plan[add] = {add.inputs.index(bias): partial(_with_response, linear, owed.shift, 1)}
+            return True
         beta = node.attrs.get("beta", 1)
         if not beta or (node.input(2) and not stored(node.inputs[2])):
             return False
-        edits[2] = Affine(shift=linear.response(owed.shift) / beta)
-        return edits[2].is_finite
+        edits[2] = partial(_with_response, linear, owed.shift, beta)
+        return True
 
     def _into_other_factor(self, node: Node, position: int, owed: Affine) -> bool:
         """(a * s) @ b = a @ (b * s), as when attention scales both its queries and its keys."""
@@ -71,6 +75,12 @@ class Search(Walk[Affine]):
             return False
         self.plan |= plan
         return True
+
+
+def _with_response(linear: Linear, levels: Array, beta: float, bias: Tensor) -> Tensor | None:
+    """This reads all the weights, so it waits until every reader has agreed."""
+    offset = Affine(shift=linear.response(levels) / beta)
+    return offset(bias) if offset.is_finite else None
 
 
 def _passed(node: Node, position: int, owed: Affine) -> list[Affine] | None:
