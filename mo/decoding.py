@@ -175,7 +175,7 @@ class Decoder:
         local = scope.maps[0]
         # Within a body, a name that a later node defines hides the outer one.
         hidden = {name for proto in protos for name in proto.output} if graph.parent else set()
-        waiting: dict[str, list[tuple[onnx.NodeProto, Iterator[str]]]] = {}  # each with the names it reads later
+        waiting: dict[str, list[tuple[onnx.NodeProto, Iterator[str]]]] = {}  # each with its names yet to look up
         for first in protos:
             ready = [(first, iter(_names_read(first)))]
             while ready:

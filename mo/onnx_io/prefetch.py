@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-_WORTHWHILE = range(1 << 24, 1 << 32)  # bytes; of more, the first might leave the system's cache before their turn
+_WORTHWHILE = range(1 << 24, 1 << 32)  # bytes; a larger model might push its own start out of the cache
 
 
 def prefetch(files: Sequence[Path], size: int) -> None:

@@ -84,7 +84,8 @@ class _Compiler:
         return Wanted(best[0].entries, scalar), best[1]
 
     def _targets(self, formula: Node, reader: Node | None, position: int) -> Iterator[Target]:
-        yield Target(tuple(formula.output.dims or ()), reader is not None and bool(reader.attrs.get("allowzero")))
+        if (dims := formula.output.dims) is not None:
+            yield Target(tuple(dims), reader is not None and bool(reader.attrs.get("allowzero")))
         if reader is not None and position == 1 and reader.kind in ("Reshape", "Expand"):
             before, after = reader.inputs[0].info.shape, reader.output.info.shape
             if before is not None and after is not None and formula.output.rank == 1:

@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 
 import mo
+from mo.optimizer import rewrite
+from mo.rewriter import Rewriter
+from mo.rule import Settings, all_rules
 from mo.testing import assert_keeps, assert_rewrites, assert_same, parse
 
 SIZES = "s = Shape(x) n = Gather(s, i0) m = Gather(s, i1)"
@@ -93,3 +96,12 @@ def test_formula_outlives_the_node_that_showed_a_rank(source, start, opset):
         c = Concat<axis=0>(h, stop) y = ConstantOfShape(c) }}"""
     model = parse(text, opset, start=[start], stop=[start + 2])
     assert_same(model, mo.optimize(model), feeds=[{"x": np.ones((n, 4, 6), "f")} for n in (2, 3)])
+
+
+def test_formula_whose_value_inference_has_given_up_is_still_compiled(monkeypatch):
+    text = "(float[N,M] x) => (y) { s = Shape(x) p = Mul(s, s) y = Unsqueeze(p, i0) }"
+    graph = mo.load(source := parse(text, i0=[0]))
+    Rewriter(graph, all_rules(), Settings()).run()
+    monkeypatch.setattr("mo.inference._MOST_ATOMS", 1)
+    rewrite(graph, all_rules(), Settings())
+    assert_same(source, mo.to_proto(graph))
