@@ -36,7 +36,7 @@ def merge_consecutive_products(node: Node, build: Rewrite) -> Values:
     first, second = inner.linear, outer.linear
     # The one that has a window keeps its attributes.
     kept = first if _mixes_channels_only(second) and node.kind == "Conv" else second
-    if kept is second and not (_mixes_channels_only(first) and (inner.bias is None or second.sees_only_input)):
+    if kept is second and not (_mixes_channels_only(first) and (inner.stored_bias is None or second.sees_only_input)):
         return None
     size = second.channels(second.gives) * first.channels(first.takes) * math.prod(kept.weights.shape[2:])
     freed = sum(linear.weights.size for linear in (first, second) if len(linear.node.inputs[1].uses) == 1)
@@ -48,8 +48,8 @@ def merge_consecutive_products(node: Node, build: Rewrite) -> Values:
     else:
         product = np.moveaxis(np.tensordot(b, a.reshape(a.shape[:2]), (1, 0)), -1, 1)
     bias = outer.bias
-    if inner.bias is not None:
-        bias = second.response(inner.bias) + (0 if bias is None else bias)
+    if (levels := inner.bias) is not None:
+        bias = second.response(levels) + (0 if bias is None else bias)
     largest = np.finfo(dtypes.to_numpy(node.output.dtype)).max
     if all((np.abs(array) <= largest).all() for array in (product, bias) if array is not None):
         weights = ArrayTensor(np.moveaxis(product, (0, 1), (kept.gives, kept.takes)), node.output.dtype)

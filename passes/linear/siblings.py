@@ -69,9 +69,9 @@ def merge_siblings(node: Node, build: Rewrite) -> Values:
     linears = [layer.linear for layer in group]
     if may_grow(build, sum(linear.weights.nbytes for linear in linears if len(linear.node.inputs[1].uses) > 1)):
         biases = [
-            np.zeros(layer.linear.channels(linear.gives)) if layer.bias is None else layer.bias for layer in group
+            np.zeros(layer.linear.channels(linear.gives)) if (own := layer.bias) is None else own for layer in group
         ]
-        bias = None if all(layer.bias is None for layer in group) else np.concatenate(biases)
+        bias = None if all(layer.stored_bias is None for layer in group) else np.concatenate(biases)
         weights = concatenate([linear.weights for linear in linears], linear.gives)
         branches.merge(build, linear.applied(build, node.inputs[0], weights, bias))
     return None
