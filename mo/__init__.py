@@ -9,13 +9,14 @@ TYPE_CHECKING = False  # importing `typing` would slow `mo --help`
 if TYPE_CHECKING:
     from mo import ops
     from mo.api import convert_model, fold_constants, infer_shapes, load, optimize, save, to_proto, verify
-    from mo.builder import Builder
-    from mo.conversion import Conversion, Status, Verdict
     from mo.errors import Error, ModelError, UsageError, VerificationError
-    from mo.extensions import load_extensions
-    from mo.graph import Graph
-    from mo.node import Node, Value
-    from mo.op import Op
+    from mo.ir.builder import Builder
+    from mo.ir.graph import Graph
+    from mo.ir.node import Node, Value
+    from mo.ir.op import Op
+    from mo.pipeline.extensions import load_extensions
+    from mo.pipeline.result import Conversion
+    from mo.verification.verdict import Status, Verdict
 
 __version__ = "0.1.0"
 __all__ = [
@@ -51,7 +52,9 @@ if not TYPE_CHECKING:  # type checkers would take any misspelled name for valid
             return import_module("mo.ops")
         if name not in __all__:
             raise AttributeError(f"module 'mo' has no attribute {name!r}")
-        homes = (import_module(f"mo.{home}") for home in ("errors", "graph", "builder", "conversion", "api"))
+        homes = (
+            import_module(f"mo.{home}") for home in ("errors", "ir.graph", "ir.builder", "verification.verdict", "api")
+        )
         return next(getattr(home, name) for home in homes if hasattr(home, name))
 
     def __dir__():

@@ -8,21 +8,24 @@ from typing import Any, overload
 
 import onnx
 
-from mo import encoding, optimizer, pipeline
-from mo.builder import copy_node
-from mo.conversion import Conversion, Verdict
 from mo.edits import names_tensors
-from mo.encoding import Shapes
 from mo.errors import UsageError
-from mo.extensions import load_extensions
-from mo.graph import Graph
-from mo.inference import infer_graph
-from mo.loading import ModelLike, PathLike, read_annotated, read_model
-from mo.node import Value
-from mo.onnx_io.staging import staged
-from mo.onnx_io.writer import write_onnx
+from mo.formats.loading import ModelLike, PathLike, read_annotated, read_model
+from mo.formats.onnx.writer import write_onnx
+from mo.formats.staging import staged
+from mo.ir.builder import copy_node
+from mo.ir.graph import Graph
+from mo.ir.inference import infer_graph
+from mo.ir.node import Value
 from mo.options import Options
-from mo.rule import Settings
+from mo.pipeline import convert as pipeline
+from mo.pipeline.extensions import load_extensions
+from mo.pipeline.result import Conversion
+from mo.protos import encoding
+from mo.protos.encoding import Shapes
+from mo.rewriting import driver as optimizer
+from mo.rewriting.rule import Settings
+from mo.verification.verdict import Verdict
 
 _COMPARING = frozenset({"verify_with", "rtol", "atol", "custom_ops_library"})
 _AFTER_REWRITING = _COMPARING | {"verify", "strict", "expect", "external_data"}

@@ -1,14 +1,14 @@
 """Everything that a file of operators and rules imports. Ours are written with the same names."""
 
-from mo import dtypes
-from mo.axes import Axes, Rank, checked_axis
-from mo.builder import Builder
 from mo.errors import ModelError
-from mo.info import Info
-from mo.node import Node, Value
-from mo.op import Op
+from mo.ir import dtypes
+from mo.ir.axes import Axes, Rank, checked_axis
+from mo.ir.builder import Builder
+from mo.ir.info import Info
+from mo.ir.node import Node, Value
+from mo.ir.op import Op
 from mo.ops.common import broadcast_shapes
-from mo.rule import Rewrite, Stage, rule
+from mo.rewriting.rule import Rewrite, Stage, rule
 from mo.symbolic import (
     Dim,
     maximum,

@@ -18,19 +18,19 @@ import onnx
 import onnx.parser
 from numpy.typing import ArrayLike
 
-from mo import dtypes
-from mo.encoding import Shapes, to_proto
-from mo.graph import Graph
-from mo.inference import infer_graph
-from mo.loading import read_model
-from mo.node import ABSENT, Value
+from mo.formats.loading import read_model
+from mo.ir import dtypes
+from mo.ir.graph import Graph
+from mo.ir.inference import infer_graph
+from mo.ir.node import ABSENT, Value
+from mo.ir.tensor import Array
+from mo.ir.type_protos import declared_dims
 from mo.options import Options
-from mo.pipeline import optimize_graph
-from mo.rewriter import Trace
-from mo.rule import all_rules
+from mo.pipeline.convert import optimize_graph
+from mo.protos.encoding import Shapes, to_proto
+from mo.rewriting.rewriter import Trace
+from mo.rewriting.rule import all_rules
 from mo.symbolic import evaluate
-from mo.tensor import Array
-from mo.type_protos import declared_dims
 
 __all__ = ["assert_infers", "assert_keeps", "assert_rewrites", "assert_same", "parse", "run"]
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 from pkgutil import iter_modules
 
-from mo.op import Op, registered_ops
+from mo.ir.op import Op, registered_ops
 
 for _module in iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")

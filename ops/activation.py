@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes
-from mo.builder import Builder
 from mo.errors import ModelError
-from mo.node import Node, Value
-from mo.op import Arrays, Infos, Values
+from mo.ir import dtypes
+from mo.ir.builder import Builder
+from mo.ir.node import Node, Value
+from mo.ir.op import Arrays, Infos, Values
+from mo.ir.tensor import Array
 from mo.ops.common import widened
 from mo.ops.elementwise import Elementwise
-from mo.tensor import Array
 
 # onnxruntime computes float16 in float32 where it has no kernel for it.
 SINGLE_AND_HALF = frozenset({dtypes.FLOAT, dtypes.FLOAT16})

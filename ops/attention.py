@@ -6,12 +6,12 @@ import math
 
 import numpy as np
 
-from mo import dtypes
-from mo.builder import Builder
 from mo.errors import ModelError
-from mo.info import Info, Shape
-from mo.node import ABSENT, Node, Value
-from mo.op import Form, Infos, Values
+from mo.ir import dtypes
+from mo.ir.builder import Builder
+from mo.ir.info import Info, Shape
+from mo.ir.node import ABSENT, Node, Value
+from mo.ir.op import Form, Infos, Values
 from mo.ops.activation import SINGLE_AND_HALF
 from mo.ops.fallback import EvaluatedByReference
 from mo.ops.normalization import converted

@@ -6,19 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes, symbolic
-from mo.axes import Axes
-from mo.builder import Builder
+from mo import symbolic
 from mo.errors import ModelError
-from mo.inference import infer_node
-from mo.info import Info
-from mo.node import Node
-from mo.op import Arrays, Form, Infos, Values
+from mo.ir import dtypes
+from mo.ir.axes import Axes
+from mo.ir.builder import Builder
+from mo.ir.inference import infer_node
+from mo.ir.info import Info
+from mo.ir.node import Node
+from mo.ir.op import Arrays, Form, Infos, Values
+from mo.ir.tensor import Tensor, elementwise
 from mo.ops.common import widened
 from mo.ops.fallback import EvaluatedByReference
 from mo.symbolic import Dim, Real
 from mo.symbolic.real import InexactError
-from mo.tensor import Tensor, elementwise
 
 ORDINARY = dtypes.FLOATS | dtypes.INTEGERS | {dtypes.BOOL}
 _MOST_EXOTIC = 1 << 22  # elements; the reference converts them with numpy

@@ -8,13 +8,13 @@ from itertools import zip_longest
 
 import numpy as np
 
-from mo import dtypes
-from mo.builder import Builder
 from mo.errors import ModelError
-from mo.info import Shape
-from mo.node import UnknownRankError, Value
+from mo.ir import dtypes
+from mo.ir.builder import Builder
+from mo.ir.info import Shape
+from mo.ir.node import UnknownRankError, Value
+from mo.ir.tensor import Array
 from mo.symbolic import Dim, product, require_at_least, require_broadcast, resolve, surely_equal, unknown_size
-from mo.tensor import Array
 
 _MOST_AXES = 64  # numpy's limit
 

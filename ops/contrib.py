@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from mo import dtypes, symbolic
+from mo import symbolic
 from mo.errors import ModelError
-from mo.info import Info, Shape
-from mo.node import ABSENT, Node, UnknownRankError, Value
-from mo.op import Form, Infos, Op
+from mo.ir import dtypes
+from mo.ir.info import Info, Shape
+from mo.ir.node import ABSENT, Node, UnknownRankError, Value
+from mo.ir.op import Form, Infos, Op
+from mo.ir.tensor import Tensor
 from mo.ops.common import broadcast_shapes, replaced, require_rank
+from mo.ops.conv_pool import Conv
 from mo.ops.matmul import Gemm, matmul_shape
 from mo.ops.operands import shape_of_rank
-from mo.ops.windows import Conv
 from mo.symbolic import Dim, product, unknown_size
-from mo.tensor import Tensor
 
 
 class Contrib(Op, register=False):

@@ -8,19 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes, symbolic
-from mo.axes import checked_axis
+from mo import symbolic
 from mo.errors import ModelError
-from mo.graph import Graph
-from mo.inference import infer_body
-from mo.info import Info, OptionalInfo, SequenceInfo
-from mo.node import ABSENT, Node, Value
-from mo.op import Form, Infos, Op
-from mo.ops.repetition import ConstantRun, FixedPoint, Trips
+from mo.ir import dtypes
+from mo.ir.axes import checked_axis
+from mo.ir.graph import Graph
+from mo.ir.inference import infer_body
+from mo.ir.info import Info, OptionalInfo, SequenceInfo
+from mo.ir.node import ABSENT, Node, Value
+from mo.ir.op import Form, Infos, Op
+from mo.ir.tensor import ArrayTensor, DeclinedError
+from mo.ir.type_protos import declared_dims
+from mo.ops.loop_bodies import ConstantRun, FixedPoint, Trips
 from mo.ops.sequences import sequence_of
 from mo.symbolic import Dim, require_equal, unknown_size
-from mo.tensor import ArrayTensor, DeclinedError
-from mo.type_protos import declared_dims
 
 
 class _Passing(Op, register=False):

@@ -6,16 +6,16 @@ from collections.abc import Callable
 from typing import Any
 
 from mo import symbolic
-from mo.axes import Axes, checked_axes, checked_axis
-from mo.builder import Builder
 from mo.errors import ModelError
-from mo.info import Info
-from mo.node import Node, Value
-from mo.op import Arrays, Form, Infos, Op, Values
+from mo.ir.axes import Axes, checked_axes, checked_axis
+from mo.ir.builder import Builder
+from mo.ir.info import Info
+from mo.ir.node import Node, Value
+from mo.ir.op import Arrays, Form, Infos, Op, Values
+from mo.ir.tensor import Tensor
 from mo.ops.common import as_int64, require_indices
 from mo.ops.slice import TO_END, Span, take
 from mo.symbolic import Dim, require_at_least
-from mo.tensor import Tensor
 
 
 class Crop(Op):

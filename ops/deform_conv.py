@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from mo import dtypes
-from mo.builder import Builder
 from mo.errors import ModelError
-from mo.info import Info
-from mo.node import Node, Value
-from mo.op import Infos, Values
+from mo.ir import dtypes
+from mo.ir.builder import Builder
+from mo.ir.info import Info
+from mo.ir.node import Node, Value
+from mo.ir.op import Infos, Values
 from mo.ops.common import require_rank
+from mo.ops.conv_pool import Window, windows
 from mo.ops.fallback import EvaluatedByReference
-from mo.ops.windows import Window, windows
 from mo.symbolic import Dim, product, require_equal
 
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mo import symbolic
-from mo.builder import Builder
 from mo.errors import ModelError
-from mo.info import Info
-from mo.node import Node, UnknownRankError, Value
-from mo.op import Arrays, Infos, Op, Values
+from mo.ir.builder import Builder
+from mo.ir.info import Info
+from mo.ir.node import Node, UnknownRankError, Value
+from mo.ir.op import Arrays, Infos, Op, Values
 from mo.ops.common import widened
 from mo.symbolic import Dim, require_broadcast, require_equal
 

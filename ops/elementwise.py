@@ -10,18 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes, symbolic
-from mo.axes import Axes
-from mo.builder import Builder
+from mo import symbolic
 from mo.errors import ModelError
-from mo.info import Info
-from mo.node import ABSENT, Node, Value
-from mo.op import Arrays, Form, Infos, Op, Values
+from mo.ir import dtypes
+from mo.ir.axes import Axes
+from mo.ir.builder import Builder
+from mo.ir.info import Info
+from mo.ir.node import ABSENT, Node, Value
+from mo.ir.op import Arrays, Form, Infos, Op, Values
+from mo.ir.tensor import Array, Tensor, elementwise
 from mo.ops.common import broadcast_shapes, widened
 from mo.ops.kernels import SHORT_INTEGERS, all_types_but
 from mo.symbolic import Dim, Real
 from mo.symbolic.real import InexactError
-from mo.tensor import Array, Tensor, elementwise
 
 Function = Callable[..., Any]
 

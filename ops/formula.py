@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from mo.info import Info, Shape
-from mo.node import Node
-from mo.op import Infos, Op
+from mo.ir.info import Info, Shape
+from mo.ir.node import Node
+from mo.ir.op import Infos, Op
 from mo.ops.common import unknown_shape
 from mo.symbolic import substitute
 

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes, symbolic
-from mo.axes import Axes, Rank, checked_axis
-from mo.builder import Builder
+from mo import symbolic
 from mo.errors import ModelError
-from mo.info import Info
-from mo.node import Node, UnknownRankError, Value
-from mo.op import Arrays, Form, Infos, Op, Values
+from mo.ir import dtypes
+from mo.ir.axes import Axes, Rank, checked_axis
+from mo.ir.builder import Builder
+from mo.ir.info import Info
+from mo.ir.node import Node, UnknownRankError, Value
+from mo.ir.op import Arrays, Form, Infos, Op, Values
+from mo.ir.tensor import Array
 from mo.ops.common import as_int64, replaced, require_indices, require_rank
 from mo.ops.kernels import LONG_UNSIGNED, SHORT_INTEGERS, all_types_but
 from mo.symbolic import Dim, require_at_least
-from mo.tensor import Array
 
 
 def _require_inside(indices: Value, size: Dim) -> None:

@@ -2,7 +2,7 @@
 
 from onnx import TensorProto
 
-from mo import dtypes
+from mo.ir import dtypes
 
 SHORT_INTEGERS = (dtypes.INT16, dtypes.UINT16)
 LONG_UNSIGNED = (dtypes.UINT32, dtypes.UINT64)

@@ -6,10 +6,11 @@ import operator
 
 import numpy as np
 
-from mo import dtypes, symbolic
-from mo.builder import Builder
-from mo.node import Node
-from mo.op import Arrays, Values
+from mo import symbolic
+from mo.ir import dtypes
+from mo.ir.builder import Builder
+from mo.ir.node import Node
+from mo.ir.op import Arrays, Values
 from mo.ops.elementwise import Elementwise
 from mo.ops.kernels import SHORT_INTEGERS, all_types_but
 

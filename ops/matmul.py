@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes
-from mo.builder import Builder
-from mo.info import Info, Shape
-from mo.node import Node, Value
-from mo.op import Arrays, Form, Infos, Op, Values
+from mo.ir import dtypes
+from mo.ir.builder import Builder
+from mo.ir.info import Info, Shape
+from mo.ir.node import Node, Value
+from mo.ir.op import Arrays, Form, Infos, Op, Values
+from mo.ir.tensor import Array
 from mo.ops.common import broadcast_shapes, require_rank, widened
 from mo.ops.fallback import EvaluatedByReference
 from mo.ops.operands import shape_of_rank
 from mo.symbolic import Dim, product, require_equal
-from mo.tensor import Array
 
 _MOST_PRODUCTS = 1 << 34  # a few seconds
 _ANY_RANK_GEMM = 29

@@ -6,19 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes, symbolic
-from mo.axes import Axes, checked_axes
-from mo.builder import Builder
+from mo import symbolic
 from mo.errors import ModelError
-from mo.info import Info
-from mo.node import Node, Value
-from mo.op import Arrays, Form, Infos, Op, Values
+from mo.ir import dtypes
+from mo.ir.axes import Axes, checked_axes
+from mo.ir.builder import Builder
+from mo.ir.info import Info
+from mo.ir.node import Node, Value
+from mo.ir.op import Arrays, Form, Infos, Op, Values
+from mo.ir.tensor import Array, Tensor, transposed
 from mo.ops.common import broadcast_shapes, sizes, unknown_shape
 from mo.ops.elementwise import cast_like, has_foreign_type
 from mo.ops.fallback import evaluate_by_reference
 from mo.ops.kernels import LONG_UNSIGNED, SHORT_INTEGERS, all_types_but
 from mo.symbolic import Dim, product, require_at_least
-from mo.tensor import Array, Tensor, transposed
 
 
 class Transpose(Op):

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes
-from mo.axes import Axes, checked_axes, checked_axis
-from mo.builder import Builder
 from mo.errors import ModelError
-from mo.info import Info
-from mo.node import Node, Value
-from mo.op import Arrays, Form, Infos, Op, Values
+from mo.ir import dtypes
+from mo.ir.axes import Axes, checked_axes, checked_axis
+from mo.ir.builder import Builder
+from mo.ir.info import Info
+from mo.ir.node import Node, Value
+from mo.ir.op import Arrays, Form, Infos, Op, Values
+from mo.ir.tensor import Array, Tensor
 from mo.ops.activation import SINGLE_AND_HALF
 from mo.ops.common import broadcast_shapes, require_rank, widened
 from mo.symbolic import require_equal
-from mo.tensor import Array, Tensor
 
 _EPSILON = float(np.float32(1e-5))
 _RUNNABLE_FLOATS = SINGLE_AND_HALF | {dtypes.DOUBLE}

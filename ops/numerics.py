@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes
-from mo.builder import Builder
-from mo.node import Node
-from mo.op import Arrays, Values
+from mo.ir import dtypes
+from mo.ir.builder import Builder
+from mo.ir.node import Node
+from mo.ir.op import Arrays, Values
 from mo.ops.elementwise import Elementwise
 
 

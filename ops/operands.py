@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from mo import dtypes
 from mo.errors import ModelError
-from mo.info import Shape
-from mo.node import Node, Value
+from mo.ir import dtypes
+from mo.ir.info import Shape
+from mo.ir.node import Node, Value
 from mo.ops.common import unknown_shape
 from mo.symbolic import Dim, require_at_least, resolve, unknown_size
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes
-from mo.axes import Axes, checked_axis
-from mo.builder import Builder
-from mo.info import Info
-from mo.node import ABSENT, Node, Value
-from mo.op import Arrays, Form, Infos, Values
+from mo.ir import dtypes
+from mo.ir.axes import Axes, checked_axis
+from mo.ir.builder import Builder
+from mo.ir.info import Info
+from mo.ir.node import ABSENT, Node, Value
+from mo.ir.op import Arrays, Form, Infos, Values
+from mo.ir.tensor import Array
 from mo.ops.fallback import EvaluatedByReference, Fallback
 from mo.ops.operands import element_type
-from mo.tensor import Array
 
 
 def feeds_other_nodes(node: Node) -> bool:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from mo import dtypes
-from mo.builder import Builder
 from mo.errors import ModelError
-from mo.info import Info
-from mo.node import Node
-from mo.op import Infos, Op, Values
+from mo.ir import dtypes
+from mo.ir.builder import Builder
+from mo.ir.info import Info
+from mo.ir.node import Node
+from mo.ir.op import Infos, Op, Values
 from mo.ops.operands import element_type, shape_of_rank
 
 

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes, symbolic
-from mo.axes import Axes, Rank, checked_axes
-from mo.builder import Builder
+from mo import symbolic
 from mo.errors import ModelError
-from mo.info import Info, Shape
-from mo.node import Node, UnknownRankError
-from mo.op import Arrays, Form, Infos, Op, Values
+from mo.ir import dtypes
+from mo.ir.axes import Axes, Rank, checked_axes
+from mo.ir.builder import Builder
+from mo.ir.info import Info, Shape
+from mo.ir.node import Node, UnknownRankError
+from mo.ir.op import Arrays, Form, Infos, Op, Values
+from mo.ir.tensor import Tensor
 from mo.ops.common import unknown_shape, vector_length
 from mo.symbolic import Dim, bounds, product, require_at_least, require_equal, resolve, surely_different
-from mo.tensor import Tensor
 
 
 class Identity(Op):

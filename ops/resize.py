@@ -9,17 +9,18 @@ from fractions import Fraction
 import numpy as np
 import onnx
 
-from mo import dtypes, symbolic
-from mo.axes import Axes, checked_axes
-from mo.builder import Builder
+from mo import symbolic
 from mo.errors import ModelError
-from mo.info import Info
-from mo.node import ABSENT, Node, Value
-from mo.op import Form, Infos, Values
+from mo.ir import dtypes
+from mo.ir.axes import Axes, checked_axes
+from mo.ir.builder import Builder
+from mo.ir.info import Info
+from mo.ir.node import ABSENT, Node, Value
+from mo.ir.op import Form, Infos, Values
+from mo.ir.tensor import ArrayTensor, Tensor
 from mo.ops.common import sizes, unknown_shape, vector_length
 from mo.ops.fallback import EvaluatedByReference
 from mo.symbolic import Dim
-from mo.tensor import ArrayTensor, Tensor
 
 ROI, SCALES, SIZES = 1, 2, 3
 _COORDINATES = "coordinate_transformation_mode"

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes, symbolic
-from mo.axes import checked_axis
+from mo import symbolic
 from mo.errors import ModelError
-from mo.info import Info, OptionalInfo, SequenceInfo
-from mo.node import Node, Value
-from mo.op import Form, Infos, Op
+from mo.ir import dtypes
+from mo.ir.axes import checked_axis
+from mo.ir.info import Info, OptionalInfo, SequenceInfo
+from mo.ir.node import Node, Value
+from mo.ir.op import Form, Infos, Op
+from mo.ir.tensor import SMALL, ArrayTensor, concatenate
+from mo.ir.type_protos import read_type
 from mo.ops.common import unknown_shape
 from mo.ops.operands import element_type, one_size
 from mo.symbolic import Dim, require_at_least, resolve
-from mo.tensor import SMALL, ArrayTensor, concatenate
-from mo.type_protos import read_type
 
 MOST_ITEMS = 256  # of a sequence that are followed one by one
 

@@ -6,17 +6,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mo import dtypes, symbolic
-from mo.axes import checked_axis
+from mo import symbolic
 from mo.errors import ModelError
-from mo.info import Info
-from mo.node import Node, Value
-from mo.op import Form, Infos
+from mo.ir import dtypes
+from mo.ir.axes import checked_axis
+from mo.ir.info import Info
+from mo.ir.node import Node, Value
+from mo.ir.op import Form, Infos
+from mo.ir.tensor import Tensor
 from mo.ops.common import require_rank, unknown_shape
 from mo.ops.fallback import EvaluatedByReference
 from mo.ops.operands import element_type, one_size, shape_of_rank
 from mo.symbolic import Dim, require_at_least
-from mo.tensor import Tensor
 
 
 def _bins(node: Node, length: Dim) -> Dim:

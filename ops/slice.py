@@ -6,15 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mo import dtypes, symbolic
-from mo.axes import Axes, checked_axes
+from mo import symbolic
 from mo.errors import ModelError
-from mo.info import Info
-from mo.node import Node
-from mo.op import Arrays, Infos, Op
+from mo.ir import dtypes
+from mo.ir.axes import Axes, checked_axes
+from mo.ir.info import Info
+from mo.ir.node import Node
+from mo.ir.op import Arrays, Infos, Op
+from mo.ir.tensor import Array, FileTensor, Tensor
 from mo.ops.common import unknown_shape, vector_length
 from mo.symbolic import Dim, bounds, maximum, minimum
-from mo.tensor import Array, FileTensor, Tensor
 
 FAR = (1 << 31) - 1  # a bound at least this large lies beyond any size
 TO_END, TO_FRONT = (1 << 63) - 1, -(1 << 63)

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes
-from mo.axes import Axes, checked_axis
-from mo.builder import Builder
-from mo.info import Info
-from mo.node import Node, Value
-from mo.op import Arrays, Form, Infos, Op, Values
+from mo.ir import dtypes
+from mo.ir.axes import Axes, checked_axis
+from mo.ir.builder import Builder
+from mo.ir.info import Info
+from mo.ir.node import Node, Value
+from mo.ir.op import Arrays, Form, Infos, Op, Values
+from mo.ir.tensor import Array, Tensor
 from mo.ops.common import widened
 from mo.ops.kernels import all_types_but
-from mo.tensor import Array, Tensor
 
 
 class Normalized(Op, register=False):

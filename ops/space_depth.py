@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes
-from mo.builder import Builder
 from mo.errors import ModelError
-from mo.info import Info, Shape
-from mo.node import Node
-from mo.op import Arrays, Form, Infos, Op, Values
+from mo.ir import dtypes
+from mo.ir.builder import Builder
+from mo.ir.info import Info, Shape
+from mo.ir.node import Node
+from mo.ir.op import Arrays, Form, Infos, Op, Values
 from mo.symbolic import Dim, require_equal, resolve
 
 

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mo import dtypes, symbolic
-from mo.axes import Axes, checked_axes
-from mo.builder import Builder, Operand
+from mo import symbolic
 from mo.errors import ModelError
-from mo.info import Info
-from mo.node import Node, Value
-from mo.op import Arrays, Infos, Op, Values
+from mo.ir import dtypes
+from mo.ir.axes import Axes, checked_axes
+from mo.ir.builder import Builder, Operand
+from mo.ir.info import Info
+from mo.ir.node import Node, Value
+from mo.ir.op import Arrays, Infos, Op, Values
 from mo.ops.common import as_int64, require_indices, vector_length
 from mo.ops.slice import FAR, TO_END, TO_FRONT, span
 from mo.symbolic import Dim

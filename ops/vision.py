@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from mo import dtypes, symbolic
-from mo.axes import checked_axes
+from mo import symbolic
 from mo.errors import ModelError
-from mo.info import Info
-from mo.node import Node, Value
-from mo.op import Form, Infos
+from mo.ir import dtypes
+from mo.ir.axes import checked_axes
+from mo.ir.info import Info
+from mo.ir.node import Node, Value
+from mo.ir.op import Form, Infos
+from mo.ir.tensor import Tensor
 from mo.ops.common import require_rank, sizes
 from mo.ops.fallback import EvaluatedByReference
 from mo.ops.operands import shape_of_rank
 from mo.symbolic import require_equal
-from mo.tensor import Tensor
 
 _COORDINATES = "coordinate_transformation_mode"
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes
-from mo.node import Node, Value
-from mo.op import Values
-from mo.passes.steps import is_cut_to_steps
-from mo.rule import Rewrite, Stage, rule
-from mo.tensor import SMALL, Array, Tensor
+from mo.ir import dtypes
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
+from mo.ir.tensor import SMALL, Array, Tensor
+from mo.passes.common.rounding import is_cut_to_steps
+from mo.rewriting.rule import Rewrite, Stage, rule
 
 _LARGEST_CONSTANT = 16 * SMALL
 _OPPOSITE = {"Less": "GreaterOrEqual", "LessOrEqual": "Greater", "Greater": "LessOrEqual", "GreaterOrEqual": "Less"}

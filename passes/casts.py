@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from mo import dtypes
-from mo.node import Node
-from mo.op import Values
+from mo.ir import dtypes
+from mo.ir.node import Node
+from mo.ir.op import Values
 from mo.ops.cast import ORDINARY
-from mo.passes.shapes.reshapes import MOVERS
-from mo.rule import Rewrite, rule
+from mo.passes.common.kinds import MOVERS
+from mo.rewriting.rule import Rewrite, rule
 
 _INDEXED = ("Gather", "GatherElements", "ScatterElements")
 _SIGNIFICAND_BITS = {dtypes.BFLOAT16: 8, dtypes.FLOAT16: 11, dtypes.FLOAT: 24, dtypes.DOUBLE: 53}

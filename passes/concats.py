@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 
-from mo import dtypes
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir import dtypes
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
+from mo.ir.tensor import SMALL, SparseTensor, Tensor, concatenate
 from mo.ops.common import replaced
-from mo.passes.pieces import Cut, Piece, agree_beside, pieces_of, sliced
-from mo.passes.shapes.formulas import reshape_for_free
-from mo.passes.shapes.reshapes import RESHAPES
-from mo.rule import Rewrite, Stage, rule
+from mo.passes.common.formulas import reshape_for_free
+from mo.passes.common.kinds import RESHAPES
+from mo.passes.common.slicing import Cut, Piece, agree_beside, pieces_of, sliced
+from mo.rewriting.rule import Rewrite, Stage, rule
 from mo.symbolic import Dim, product, surely_at_least, surely_equal, surely_nonzero
-from mo.tensor import SMALL, SparseTensor, Tensor, concatenate
 
 _MOST_PARTS = 128  # inputs of a Concat that are searched for each of its readers
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from mo.inference import infer_node
-from mo.node import Node
-from mo.op import Values
+from mo.ir.inference import infer_node
+from mo.ir.node import Node
+from mo.ir.op import Values
 from mo.ops.control_flow import If
 from mo.ops.fallback import Fallback
-from mo.rule import Rewrite, Stage, rule
+from mo.rewriting.rule import Rewrite, Stage, rule
 
 
 @rule("If", stage=Stage.FOLD)

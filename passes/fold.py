@@ -8,14 +8,14 @@ from typing import Any
 
 from onnx import AttributeProto
 
-from mo import dtypes
-from mo.graph import Graph
-from mo.inference import DEEPEST_RECIPE
-from mo.info import Info
-from mo.node import ABSENT, Node, Value
-from mo.op import Values
-from mo.rule import Rewrite, Stage, graph_rule, rule
-from mo.tensor import SMALL, ArrayTensor, DeclinedError, FileTensor, SparseTensor, Tensor
+from mo.ir import dtypes
+from mo.ir.graph import Graph
+from mo.ir.inference import DEEPEST_RECIPE
+from mo.ir.info import Info
+from mo.ir.node import ABSENT, Node, Value
+from mo.ir.op import Values
+from mo.ir.tensor import SMALL, ArrayTensor, DeclinedError, FileTensor, SparseTensor, Tensor
+from mo.rewriting.rule import Rewrite, Stage, graph_rule, rule
 
 _NODE_BYTES = 24  # the least that a node and its stored type take in a file, beside their names
 _MOST_SIBLINGS = 64

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mo import dtypes
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir import dtypes
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
+from mo.ir.tensor import Array
 from mo.ops.reshape import Reshaping
-from mo.passes.shapes.formulas import reshape
-from mo.rule import Rewrite, rule
+from mo.passes.common.formulas import reshape
+from mo.rewriting.rule import Rewrite, rule
 from mo.symbolic import Dim, surely_at_least, surely_equal, surely_nonzero
-from mo.tensor import Array
 
 _MOST_POSITIONS = 1 << 24  # in a constant that is read to prove a rewrite
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import onnx
 
-from mo.builder import copy_node
-from mo.graph import Graph
-from mo.node import Node, Value
-from mo.op import Values
-from mo.rule import Rewrite, rule
+from mo.ir.builder import copy_node
+from mo.ir.graph import Graph
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
+from mo.rewriting.rule import Rewrite, rule
 
 
 @rule("ConcatFromSequence")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from mo.node import Node
-from mo.op import Values
-from mo.rule import Rewrite, Stage, rule
+from mo.ir.node import Node
+from mo.ir.op import Values
+from mo.rewriting.rule import Rewrite, Stage, rule
 
 
 @rule(stage=Stage.SIMPLIFY, required=True)

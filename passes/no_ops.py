@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from mo import dtypes
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir import dtypes
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
 from mo.ops.common import same_shape
-from mo.rule import Rewrite, Stage, rule
+from mo.rewriting.rule import Rewrite, Stage, rule
 
 # The operand that changes nothing, and whether it may also come first.
 _NEUTRAL = {

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from mo.node import Node
-from mo.op import Values
+from mo.ir.node import Node
+from mo.ir.op import Values
 from mo.ops.movement import Pad
-from mo.passes.pieces import cuts_of, sliced
-from mo.rule import Rewrite, rule
+from mo.passes.common.slicing import cuts_of, sliced
+from mo.rewriting.rule import Rewrite, rule
 from mo.symbolic import Dim, surely_at_least, surely_equal
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from mo.node import Node
-from mo.op import Values
+from mo.ir.node import Node
+from mo.ir.op import Values
 from mo.ops.common import same_shape
 from mo.ops.reduce import ArgReduce, Reduce
-from mo.passes.shapes.reshapes import RESHAPES
-from mo.rule import Rewrite, rule
+from mo.passes.common.kinds import RESHAPES
+from mo.rewriting.rule import Rewrite, rule
 
 
 def _reduced_axes(node: Node) -> list[int] | None:

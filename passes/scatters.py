@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
 from mo.ops.slice import TO_END
-from mo.passes.pieces import Cut, sliced
-from mo.passes.shapes.formulas import reshape_for_free
-from mo.passes.shapes.ramps import ramp_of
-from mo.rule import Rewrite, rule
+from mo.passes.common.affine_indices import ramp_of
+from mo.passes.common.formulas import reshape_for_free
+from mo.passes.common.slicing import Cut, sliced
+from mo.rewriting.rule import Rewrite, rule
 from mo.symbolic import Dim, surely_at_least, surely_equal
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
 from mo.ops.common import same_shape
 from mo.ops.sequences import MOST_ITEMS, SplitToSequence
-from mo.passes.pieces import Cut, sliced
-from mo.passes.shapes.formulas import reshape_for_free
-from mo.rule import Rewrite, rule
+from mo.passes.common.formulas import reshape_for_free
+from mo.passes.common.slicing import Cut, sliced
+from mo.rewriting.rule import Rewrite, rule
 
 
 def _items(sequence: Value) -> list[Value] | None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
 from mo.ops.common import replaced, same_shape
 from mo.ops.slice import FAR, TO_END, Span, span
-from mo.passes.pieces import Cut, cuts_of, single_index, sliced
-from mo.passes.shapes.reshapes import RESHAPES
-from mo.rule import Rewrite, rule
+from mo.passes.common.kinds import RESHAPES
+from mo.passes.common.slicing import Cut, cuts_of, single_index, sliced
+from mo.rewriting.rule import Rewrite, rule
 from mo.symbolic import Dim, surely_at_least, surely_equal
 
 

@@ -6,16 +6,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from mo.graph import Graph
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir.graph import Graph
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
 from mo.ops.common import replaced, same_shape
 from mo.ops.movement import permutation
+from mo.passes.common.formulas import reshape, reshape_for_free
+from mo.passes.common.kinds import RESHAPES
+from mo.passes.common.slicing import Cut, Piece, pieces_of, sliced, split
 from mo.passes.concats import matching_axis
-from mo.passes.pieces import Cut, Piece, pieces_of, sliced, split
-from mo.passes.shapes.formulas import reshape, reshape_for_free
-from mo.passes.shapes.reshapes import RESHAPES
-from mo.rule import Rewrite, Stage, graph_rule, rule
+from mo.rewriting.rule import Rewrite, Stage, graph_rule, rule
 from mo.symbolic import Dim, surely_at_least
 
 Siblings: TypeAlias = list[tuple[Piece, Value]]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
 from mo.ops.movement import permutation
-from mo.passes.rearrangement import Rearrangement
-from mo.passes.shapes.formulas import reshape_for_free
-from mo.passes.shapes.reshapes import RESHAPES
-from mo.rule import Rewrite, Stage, rule
+from mo.passes.common.formulas import reshape_for_free
+from mo.passes.common.kinds import RESHAPES
+from mo.passes.common.reshape_chains import Rearrangement
+from mo.rewriting.rule import Rewrite, Stage, rule
 
 _LONGEST_CHAIN = 6
 

@@ -2,9 +2,9 @@ import onnx.parser
 import pytest
 
 from mo.errors import ModelError
-from mo.inference import infer_graph
-from mo.loading import read_model
-from mo.operand_types import check_operand_types
+from mo.formats.loading import read_model
+from mo.ir.inference import infer_graph
+from mo.ir.operand_types import check_operand_types
 
 
 def check(call):

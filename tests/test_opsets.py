@@ -5,10 +5,10 @@ import onnx
 import pytest
 
 import mo
-from mo.encoding import to_proto
-from mo.loading import read_model
+from mo.formats.loading import read_model
 from mo.options import Options
-from mo.pipeline import optimize_graph
+from mo.pipeline.convert import optimize_graph
+from mo.protos.encoding import to_proto
 from mo.testing import assert_infers, assert_same, parse, run
 
 IMAGE = "float[N,4,2,6] x"

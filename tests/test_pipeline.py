@@ -8,11 +8,11 @@ import onnx
 import pytest
 
 import mo
-from mo import pipeline
-from mo.conversion import Status
 from mo.options import Options
-from mo.rule import all_rules, rule
+from mo.pipeline import convert as pipeline
+from mo.rewriting.rule import all_rules, rule
 from mo.testing import assert_same, parse
+from mo.verification.verdict import Status
 
 MODEL = parse(
     """(float[N,64] x) => (y) {
@@ -20,7 +20,7 @@ MODEL = parse(
     w=np.random.default_rng(0).standard_normal((64, 64)).astype("f"),
 )
 WRONG_RULE = '''
-from mo.rule import rule
+from mo.rewriting.rule import rule
 
 @rule("Elu")
 def forget_alpha(node, build):
@@ -33,7 +33,7 @@ def forget_alpha(node, build):
 def plant(monkeypatch):
     """Registers rules for one test."""
     all_rules()
-    rules = import_module("mo.rule")
+    rules = import_module("mo.rewriting.rule")
     monkeypatch.setattr(rules, "_rules", dict(rules._rules))
     return lambda kind, function: rule(kind)(function)
 

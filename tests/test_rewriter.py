@@ -1,10 +1,10 @@
 import pytest
 
-from mo.encoding import to_proto
-from mo.loading import read_model
-from mo.optimizer import rewrite
-from mo.rewriter import Trace
-from mo.rule import Rule, Settings, Stage, all_rules
+from mo.formats.loading import read_model
+from mo.protos.encoding import to_proto
+from mo.rewriting.driver import rewrite
+from mo.rewriting.rewriter import Trace
+from mo.rewriting.rule import Rule, Settings, Stage, all_rules
 from mo.testing import assert_same, listing, parse
 
 CHAIN = "(float[N] x) => (y) { a = Neg(x) b = Neg(a) c = Abs(b) d = Abs(c) y = Identity(d) }"

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mo import dtypes, tensor
 from mo.errors import ModelError
-from mo.tensor import ArrayTensor, FileTensor, Source
+from mo.ir import dtypes, tensor
+from mo.ir.tensor import ArrayTensor, FileTensor, Source
 
 DATA = np.random.default_rng(0).standard_normal((50, 60), "f")
 

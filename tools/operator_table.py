@@ -6,9 +6,9 @@ from pathlib import Path
 
 import onnx
 
-from mo.op import Op, registered_ops
+from mo.ir.op import Op, registered_ops
+from mo.ir.schemas import signature
 from mo.ops.fallback import EvaluatedByReference, Fallback
-from mo.schemas import signature
 
 PAGE = Path(__file__).parents[1] / "docs" / "operators.md"
 MARK = "<!-- tools/operator_table.py writes the rest of this page. -->"

@@ -24,21 +24,22 @@ import onnx.printer
 from graph_generator import generate
 from graph_generator.draft import Draft
 
-from mo.encoding import to_proto
+from mo.edits.reference import Reference
 from mo.errors import ModelError
-from mo.extensions import load_extensions
-from mo.inference import infer_graph
-from mo.info import Info
-from mo.loading import read_model
+from mo.execution.arrays import Arrays
+from mo.execution.runnable import Runnable, scopes
+from mo.execution.runtime import RunError
+from mo.execution.trials import Trial
+from mo.formats.loading import read_model
+from mo.ir.inference import infer_graph
+from mo.ir.info import Info
 from mo.options import Options
-from mo.pipeline import Rewritten, optimize_graph
-from mo.reference import Arrays, Reference
+from mo.pipeline.convert import Rewritten, optimize_graph
+from mo.pipeline.extensions import load_extensions
+from mo.protos.encoding import to_proto
 from mo.symbolic import evaluate
 from mo.verification import Baseline, Runtime, faulty_step
 from mo.verification.comparison import Tolerance
-from mo.verification.runnable import Runnable, scopes
-from mo.verification.runtime import RunError
-from mo.verification.trials import Trial
 
 TARGETS = (11, 13, 17, 18, 20, 23, 23, 24)
 SIZES = ((3, 4, 5), (1, 1, 1), (2, 6, 2), (0, 0, 0))  # of N, M and K; two mixed sets are added

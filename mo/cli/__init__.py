@@ -8,7 +8,6 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from mo import lean_networkx
 from mo.cli import terminal
 from mo.cli.arguments import parse
 from mo.errors import Error, VerificationError
@@ -32,7 +31,6 @@ def run(words: Sequence[str], *, own_process: bool = False) -> int:
         arguments = parse(words)
         if own_process:
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads costs more than they save
-            lean_networkx.import_core()
         from mo.cli import commands
 
         status = commands.run(arguments)
@@ -53,7 +51,7 @@ def _explain(error: Exception) -> int:
     if isinstance(error, Error):
         terminal.tell("error", str(error))
         return _FAILED_VERIFICATION if isinstance(error, VerificationError) else _BAD_INPUT
-    from mo.extensions import blame
+    from mo.pipeline.extensions import blame
 
     if culprit := blame(error):
         terminal.tell("error", culprit)

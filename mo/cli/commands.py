@@ -7,18 +7,18 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from mo import pipeline
 from mo.cli import terminal, views
-from mo.conversion import Status
-from mo.encoding import Shapes
 from mo.errors import UsageError
-from mo.extensions import load_extensions
-from mo.inference import infer_graph
-from mo.loading import read_annotated, read_model
-from mo.onnx_io.staging import staged
-from mo.onnx_io.writer import write_onnx
+from mo.formats.loading import read_annotated, read_model
+from mo.formats.onnx.writer import write_onnx
+from mo.formats.staging import staged
+from mo.ir.inference import infer_graph
 from mo.options import Options
-from mo.rule import all_rules
+from mo.pipeline import convert as pipeline
+from mo.pipeline.extensions import load_extensions
+from mo.protos.encoding import Shapes
+from mo.rewriting.rule import all_rules
+from mo.verification.verdict import Status
 
 
 def run(arguments: Namespace) -> int:
@@ -58,7 +58,7 @@ def _convert(arguments: Namespace) -> int:
             arguments.model, output, _options(arguments), profile=arguments.profile, on_stage=announce
         )
     if arguments.report is not None:
-        from mo.report import render
+        from mo.cli.report import render
 
         with staged(Path(arguments.report)) as draft:
             draft.write_text(render(conversion, arguments.model), "utf-8", "backslashreplace")
@@ -71,7 +71,7 @@ def _convert(arguments: Namespace) -> int:
 
 
 def _infer(arguments: Namespace) -> int:
-    from mo.inspection import tensors_of
+    from mo.pipeline.inspection import tensors_of
 
     output = None if arguments.destination is None else _destination(arguments.model, arguments.destination)
     with terminal.progress("infer") as announce:
@@ -90,7 +90,7 @@ def _infer(arguments: Namespace) -> int:
 
 
 def _inspect(arguments: Namespace) -> int:
-    from mo.inspection import inspect
+    from mo.pipeline.inspection import inspect
 
     with terminal.progress("infer"):
         infer_graph(graph := read_model(arguments.model))

@@ -11,13 +11,14 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mo.cli.number_formats import byte_size, change, operator_counts
 from mo.cli.terminal import line, one_line, styled, table, tell
-from mo.conversion import Conversion, Status, Verdict
-from mo.figures import byte_size, change, operator_counts
-from mo.rule import Rule
+from mo.pipeline.result import Conversion
+from mo.rewriting.rule import Rule
+from mo.verification.verdict import Status, Verdict
 
 if TYPE_CHECKING:
-    from mo.inspection import Inspection, TensorFacts
+    from mo.pipeline.inspection import Inspection, TensorFacts
 
 _VERDICT_STYLES = {Status.PASSED: "green", Status.FAILED: "red", Status.UNVERIFIED: "yellow"}
 _SLOWEST_RULES = 15

@@ -6,15 +6,14 @@ from dataclasses import dataclass, field
 
 import onnx.defs
 
-from mo.edits.compression import compress_weights
+from mo.edits.reference import Reference
 from mo.errors import UsageError
-from mo.graph import Graph
-from mo.op import kind_of, registered_ops
-from mo.optimizer import retarget
+from mo.ir.graph import Graph
+from mo.ir.op import kind_of, registered_ops
 from mo.options import EDITING, Options, names, suggestion
-from mo.reference import Reference
+from mo.rewriting.driver import retarget
 
-__all__ = ["Edits", "apply_edits", "compress_weights", "names_tensors"]
+__all__ = ["Edits", "apply_edits", "names_tensors"]
 
 
 @dataclass
@@ -34,7 +33,7 @@ def apply_edits(graph: Graph, options: Options) -> Edits:
     edits = Edits()
     if options.reverse_input_channels or any(getattr(options, flag) is not None for flag in EDITING):
         # Most conversions edit nothing, and need not wait for these imports.
-        from mo.edits.editor import carry_out
+        from mo.edits.apply import carry_out
         from mo.edits.request import parse_request
 
         if options.opset is not None:

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes
+from mo.edits.flag_syntax import shape_text
 from mo.edits.inputs import declare, dims_of, dtype_of, redeclared
 from mo.edits.layouts import Layouts
-from mo.edits.syntax import shape_text
 from mo.errors import UsageError
-from mo.graph import Graph, Input
-from mo.node import Value
-from mo.tensor import Array
-from mo.type_protos import declared_dims
+from mo.ir import dtypes
+from mo.ir.graph import Graph, Input
+from mo.ir.node import Value
+from mo.ir.tensor import Array
+from mo.ir.type_protos import declared_dims
 
 
 @dataclass

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from mo import dtypes
-from mo.edits.places import Place
+from mo.edits.name_lookup import Place
 from mo.edits.request import InputSpec
 from mo.errors import UsageError
-from mo.graph import Graph, Input
-from mo.inference import infer_body
-from mo.schemas import signature
+from mo.ir import dtypes
+from mo.ir.graph import Graph, Input
+from mo.ir.inference import infer_body
+from mo.ir.schemas import signature
+from mo.ir.type_protos import DeclaredDim
 from mo.symbolic import Dim, Facts
-from mo.type_protos import DeclaredDim
 
 
 def set_outputs(graph: Graph, places: Iterable[Place]) -> None:

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 import onnx
 
-from mo import dtypes
+from mo.edits.flag_syntax import shape_text
 from mo.edits.request import InputSpec
-from mo.edits.syntax import shape_text
 from mo.errors import UsageError
-from mo.graph import Graph, Input
-from mo.tensor import Array
-from mo.type_protos import DeclaredDim, declared_dims
+from mo.ir import dtypes
+from mo.ir.graph import Graph, Input
+from mo.ir.tensor import Array
+from mo.ir.type_protos import DeclaredDim, declared_dims
 
 _MOST_FILLED = 1 << 24  # elements that one frozen number may stand for
 

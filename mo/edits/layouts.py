@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from mo.edits.syntax import words
+from mo.edits.flag_syntax import words
 from mo.errors import UsageError
 
 _ANY, _REST = "?", "..."

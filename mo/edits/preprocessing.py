@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from mo import dtypes
 from mo.edits.adapters import Adapter, adapt_input, adapt_output, channel_axes, channel_axis, per_channel
-from mo.edits.editing import Editing
+from mo.edits.flag_syntax import shape_text
 from mo.edits.inputs import dims_of, dtype_of
 from mo.edits.layouts import Layouts
 from mo.edits.request import InputSpec, blaming
-from mo.edits.syntax import shape_text
+from mo.edits.state import Editing
 from mo.errors import UsageError
-from mo.inference import infer_graph
+from mo.ir import dtypes
+from mo.ir.inference import infer_graph
+from mo.ir.tensor import Array
 from mo.options import listed
-from mo.tensor import Array
 
 
 def _labels(edit: Editing, name: str, rank: int | None) -> tuple[list[str], list[str]] | None:

@@ -10,12 +10,12 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from mo.edits import syntax
+from mo.edits import flag_syntax as syntax
 from mo.edits.layouts import Layout, Layouts
 from mo.errors import UsageError
+from mo.ir.tensor import Array
+from mo.ir.type_protos import DeclaredDim
 from mo.options import EDITING, Options
-from mo.tensor import Array
-from mo.type_protos import DeclaredDim
 
 _T = TypeVar("_T")
 

@@ -1,9 +1,9 @@
 """Checks in onnxruntime that a result computes what its source does."""
 
+from mo.execution.runtime import Runtime
 from mo.verification.baseline import Baseline
 from mo.verification.bisection import faulty_step
-from mo.verification.models import verify_models
-from mo.verification.runtime import Runtime
+from mo.verification.compare_models import verify_models
 from mo.verification.verifier import Verifier
 
 __all__ = ["Baseline", "Runtime", "Verifier", "faulty_step", "verify_models"]

@@ -10,17 +10,18 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from mo.edits.reference import Reference
 from mo.errors import ModelError
-from mo.inference import infer_graph
-from mo.loading import ModelLike, is_paddle, read_model
-from mo.onnx_io.writer import write_onnx
-from mo.optimizer import lower_only
-from mo.reference import Arrays, Reference
+from mo.execution.arrays import Arrays
+from mo.execution.runnable import Runnable
+from mo.execution.runtime import RunError, Runtime
+from mo.execution.trials import Trial
+from mo.formats.loading import ModelLike, is_paddle, read_model
+from mo.formats.onnx.writer import write_onnx
+from mo.ir.inference import infer_graph
+from mo.rewriting.driver import lower_only
 from mo.verification import noise
 from mo.verification.comparison import Difference, Tolerance
-from mo.verification.runnable import Runnable
-from mo.verification.runtime import RunError, Runtime
-from mo.verification.trials import Trial
 
 _MOST_NOISY_RUNS = 12
 _MARGIN = 4  # how many times the measured noise an error may be

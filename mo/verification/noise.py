@@ -14,12 +14,12 @@ import numpy as np
 import onnx
 from onnx.helper import make_node
 
-from mo import dtypes
-from mo.graph import Graph
-from mo.node import Node
-from mo.reference import Arrays
+from mo.execution.arrays import Arrays
+from mo.execution.runnable import Runnable, scopes
+from mo.ir import dtypes
+from mo.ir.graph import Graph
+from mo.ir.node import Node
 from mo.symbolic import is_opaque
-from mo.verification.runnable import Runnable, scopes
 
 # Relative errors: a few units in the last place, as summing in another order gives.
 _JITTER = {dtypes.FLOAT16: 1e-3, dtypes.FLOAT: 1e-6, dtypes.DOUBLE: 2e-15}

@@ -10,18 +10,18 @@ from time import monotonic
 
 import numpy as np
 
-from mo.conversion import Status, Verdict
-from mo.graph import Graph
-from mo.loading import ModelLike
+from mo.execution.arrays import Arrays
+from mo.execution.runnable import Runnable
+from mo.execution.runtime import AbortedError, RunError, Runtime
+from mo.execution.supplied import supplied_runs
+from mo.execution.trials import NoTrialError, Trial, TrialSearch, tensors_in
+from mo.formats.loading import ModelLike
+from mo.ir.graph import Graph
 from mo.options import Options
-from mo.reference import Arrays
 from mo.verification.baseline import Baseline
 from mo.verification.comparison import Difference, Tolerance
 from mo.verification.noise import random_outputs
-from mo.verification.runnable import Runnable
-from mo.verification.runtime import AbortedError, RunError, Runtime
-from mo.verification.supplied import supplied_runs
-from mo.verification.trials import NoTrialError, Trial, TrialSearch, tensors_in
+from mo.verification.verdict import Status, Verdict
 
 _SECONDS = 60  # for one run on generated inputs, which may send a Loop on for ever
 _WIDEST = 0.25  # a larger error never passes, however noisy the source

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 import onnx
 
-from mo import dtypes
-from mo.info import Info
-from mo.model import NEWEST_TARGET
-from mo.node import Node
+from mo.ir import dtypes
+from mo.ir.info import Info
+from mo.ir.model import NEWEST_TARGET
+from mo.ir.node import Node
+from mo.ir.tensor import SMALL, Array, ArrayTensor
 from mo.ops.fallback.isolation import NEWEST_OPSET, isolated
-from mo.tensor import SMALL, Array, ArrayTensor
 
 MOST_ELEMENTS = 1 << 15  # in any one tensor, since much of the reference loops over them in Python
 _ROUNDING = {dtypes.DOUBLE: 1e-6, dtypes.FLOAT: 5e-5, dtypes.FLOAT16: 4e-3, dtypes.BFLOAT16: 3e-2}

@@ -8,15 +8,15 @@ from typing import Any
 
 import onnx
 
-from mo.builder import Builder
-from mo.decoding import function_body, opsets_of
 from mo.errors import ModelError
-from mo.graph import Graph
-from mo.inference import infer_node
-from mo.info import Info
-from mo.node import ABSENT, Node, Value
+from mo.ir.builder import Builder
+from mo.ir.graph import Graph
+from mo.ir.inference import infer_node
+from mo.ir.info import Info
+from mo.ir.node import ABSENT, Node, Value
+from mo.ir.schemas import signature
 from mo.ops.fallback.isolation import NEWEST_OPSET, input_types, isolated
-from mo.schemas import signature
+from mo.protos.decoding import function_body, opsets_of
 
 DEEPEST_CALL = 32
 LARGEST_EXPANSION = 250_000  # nodes that one call may stand for

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 
 import onnx
 
-from mo.builder import copy_node
-from mo.encoding import Shapes, to_proto
-from mo.graph import Graph
-from mo.info import Info
-from mo.node import ABSENT, Node, Value
-from mo.schemas import obstacle, signature
+from mo.ir.builder import copy_node
+from mo.ir.graph import Graph
+from mo.ir.info import Info
+from mo.ir.node import ABSENT, Node, Value
+from mo.ir.schemas import obstacle, signature
+from mo.ir.type_protos import write_type
+from mo.protos.encoding import Shapes, to_proto
 from mo.symbolic import Dim
-from mo.type_protos import write_type
 
 NEWEST_OPSET = onnx.defs.onnx_opset_version()
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import onnx
 
-from mo.builder import Builder
-from mo.inference import infer_body
-from mo.info import Info
-from mo.node import Node
-from mo.op import Arrays, Form, Infos, Op, Values, kind_of
+from mo.ir.builder import Builder
+from mo.ir.inference import infer_body
+from mo.ir.info import Info
+from mo.ir.node import Node
+from mo.ir.op import Arrays, Form, Infos, Op, Values, kind_of
+from mo.ir.schemas import signature
 from mo.ops.fallback.evaluation import MOST_ELEMENTS, evaluate_by_reference
 from mo.ops.fallback.functions import calls_random, definition, infer_call, inline_call, local_function
 from mo.ops.fallback.isolation import NEWEST_OPSET
 from mo.ops.fallback.schema_inference import infer_by_schema
-from mo.schemas import signature
 from mo.symbolic import is_opaque
 
 

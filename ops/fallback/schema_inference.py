@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import onnx
 
-from mo.decoding import opsets_of
 from mo.errors import ModelError
-from mo.info import MOST_SYMBOLIC, Info
-from mo.node import ABSENT, Node
+from mo.ir.info import MOST_SYMBOLIC, Info
+from mo.ir.node import ABSENT, Node
+from mo.ir.schemas import result_dtypes, signature
+from mo.ir.type_protos import read_type, write_type
 from mo.ops.fallback.isolation import NEWEST_OPSET, input_types, isolated, size_name
-from mo.schemas import result_dtypes, signature
+from mo.protos.decoding import opsets_of
 from mo.symbolic import unknown_size
-from mo.type_protos import read_type, write_type
 
 
 def infer_by_schema(node: Node) -> list[Info]:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mo import dtypes
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir import dtypes
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
+from mo.ir.tensor import SMALL
 from mo.ops.activation import GELU_TANH_CUBIC, GELU_TANH_SCALE
 from mo.ops.common import same_shape
-from mo.passes.fusions.algebra import (
+from mo.passes.common.scalar_arithmetic import (
     both_orders,
     can_make,
     close,
@@ -27,8 +28,7 @@ from mo.passes.fusions.algebra import (
     sources,
     summands,
 )
-from mo.rule import Rewrite, Stage, rule
-from mo.tensor import SMALL
+from mo.rewriting.rule import Rewrite, Stage, rule
 
 
 class Gated(NamedTuple):

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mo import dtypes
-from mo.node import Node, Value
+from mo.ir import dtypes
+from mo.ir.node import Node, Value
+from mo.ir.tensor import SMALL, Array
 from mo.ops.activation import SINGLE_AND_HALF
 from mo.ops.normalization import TrailingNormalization
 from mo.ops.reduce import Reduce
-from mo.passes.fusions.algebra import (
+from mo.passes.common.scalar_arithmetic import (
     both_orders,
     can_make,
     close,
@@ -26,9 +27,8 @@ from mo.passes.fusions.algebra import (
     squared,
     summands,
 )
-from mo.rule import Rewrite, Stage, rule
+from mo.rewriting.rule import Rewrite, Stage, rule
 from mo.symbolic import product, surely_nonzero
-from mo.tensor import SMALL, Array
 
 Axes = tuple[int, ...]
 Sizes = tuple[int, ...]

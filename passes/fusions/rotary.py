@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
 from mo.ops.activation import SINGLE_AND_HALF
 from mo.ops.common import same_shape
 from mo.ops.slice import Slice
-from mo.passes.fusions.algebra import both_orders, can_make, number
-from mo.passes.fusions.parts import Part, part_of
-from mo.passes.shapes.formulas import formula, reshape
-from mo.passes.shapes.reshapes import RESHAPES
-from mo.rule import Rewrite, Stage, rule
+from mo.passes.common.formulas import formula, reshape
+from mo.passes.common.kinds import RESHAPES
+from mo.passes.common.scalar_arithmetic import both_orders, can_make, number
+from mo.passes.common.static_slices import Part, part_of
+from mo.rewriting.rule import Rewrite, Stage, rule
 
 _DEEPEST = 10
 _LARGEST_TABLE = 1 << 24

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from mo import dtypes
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir import dtypes
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
 from mo.ops.reduce import Reduce
-from mo.rule import Rewrite, Stage, rule
+from mo.rewriting.rule import Rewrite, Stage, rule
 
 
 def _reduced(value: Value, kind: str) -> tuple[Value, int] | None:

@@ -6,17 +6,17 @@ import math
 
 import numpy as np
 
-from mo.info import Shape
-from mo.node import Node, Value
-from mo.op import Values, find_op
+from mo.ir.info import Shape
+from mo.ir.node import Node, Value
+from mo.ir.op import Values, find_op
+from mo.ir.tensor import elementwise
 from mo.ops.common import same_shape
 from mo.ops.movement import permutation
 from mo.ops.slice import Slice
 from mo.ops.space_depth import BlockShuffle
-from mo.passes.shapes.formulas import reshape
-from mo.rule import Rewrite, Stage, rule
+from mo.passes.common.formulas import reshape
+from mo.rewriting.rule import Rewrite, Stage, rule
 from mo.symbolic import ceil_div, surely_at_least, surely_equal, surely_nonzero
-from mo.tensor import elementwise
 
 
 def _divides(op: BlockShuffle, shape: Shape, block: int) -> bool:

@@ -9,15 +9,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mo import dtypes
-from mo.axes import Axes, Operand, Rank
-from mo.builder import Builder
-from mo.info import Info
-from mo.node import ABSENT, Node, UnknownRankError, Value
-from mo.op import Op, find_op
+from mo.ir import dtypes
+from mo.ir.axes import Axes, Operand, Rank
+from mo.ir.builder import Builder
+from mo.ir.info import Info
+from mo.ir.node import ABSENT, Node, UnknownRankError, Value
+from mo.ir.op import Op, find_op
 from mo.ops.formula import Formula
 from mo.ops.reshape import Reshaping
-from mo.passes.shapes.formulas import extra_ones
+from mo.passes.common.formulas import extra_ones
 
 Perm: TypeAlias = tuple[int, ...]
 Layout: TypeAlias = tuple[int, ...]  # a tensor's axes in another order, perhaps with NEW among them

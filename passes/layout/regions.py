@@ -10,14 +10,14 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from mo.graph import Graph
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir.graph import Graph
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
 from mo.ops.formula import Formula
 from mo.ops.movement import permutation
+from mo.passes.layout.cost import Cost, Plan, Source
 from mo.passes.layout.permuting import Perm, Permutable, inverse, order_of
-from mo.passes.layout.plan import Cost, Plan, Source
-from mo.rule import Rewrite, Stage, graph_rule, rule
+from mo.rewriting.rule import Rewrite, Stage, graph_rule, rule
 
 _MOST_TRIES = 6  # permutations for one node
 _NEGLIGIBLE = 4096  # elements that take about as long to move as a node takes to start

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from mo.node import ABSENT, Node, Value
+from mo.ir.node import ABSENT, Node, Value
 from mo.ops.common import replaced
 from mo.ops.movement import permutation
 from mo.ops.reshape import Reshaping
+from mo.passes.common.formulas import reshape
 from mo.passes.linear.affine import MOST_COEFFICIENTS, along, at_rank, stored
-from mo.passes.linear.crossing import is_elementwise
-from mo.passes.linear.plan import may_grow
-from mo.passes.shapes.formulas import reshape
-from mo.rule import Rewrite
+from mo.passes.linear.commuting import is_elementwise
+from mo.passes.linear.weight_edits import may_grow
+from mo.rewriting.rule import Rewrite
 from mo.symbolic import product
 
 Parts: TypeAlias = "tuple[Value, ...]"  # one value of each branch

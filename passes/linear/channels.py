@@ -8,19 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mo.node import Node
-from mo.op import Values
+from mo.ir.node import Node
+from mo.ir.op import Values
+from mo.ir.tensor import Array, Deferred, Tensor
 from mo.ops.movement import permutation
 from mo.ops.reshape import Reshaping
 from mo.ops.slice import Slice
+from mo.passes.common.formulas import reshape
 from mo.passes.linear.affine import MOST_COEFFICIENTS, is_frozen_normalization, stored
-from mo.passes.linear.crossing import channel_sources, is_elementwise, matching_blocks, mixed_axes
-from mo.passes.linear.operators import linear_of
-from mo.passes.linear.plan import carry_out
-from mo.passes.linear.walk import Walk
-from mo.passes.shapes.formulas import reshape
-from mo.rule import Rewrite, Stage, rule
-from mo.tensor import Array, Deferred, Tensor
+from mo.passes.linear.commuting import channel_sources, is_elementwise, matching_blocks, mixed_axes
+from mo.passes.linear.layers import linear_of
+from mo.passes.linear.reader_walk import Walk
+from mo.passes.linear.weight_edits import carry_out
+from mo.rewriting.rule import Rewrite, Stage, rule
 
 
 class Order(NamedTuple):

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from mo import dtypes
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir import dtypes
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
+from mo.ir.tensor import transposed
 from mo.ops.movement import permutation
 from mo.ops.reshape import Reshaping
 from mo.passes.linear.affine import affine_of, stored
-from mo.passes.linear.operators import is_quantized
-from mo.rule import Rewrite, Stage, rule
-from mo.tensor import transposed
+from mo.passes.linear.layers import is_quantized
+from mo.rewriting.rule import Rewrite, Stage, rule
 
 
 def _as_gemm(node: Node | None) -> bool:

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
+from mo.passes.common.formulas import reshape
 from mo.passes.linear.affine import stored
-from mo.passes.linear.patterns import root_mean_square, row_mean_of
-from mo.passes.linear.plan import may_grow
-from mo.passes.shapes.formulas import reshape
-from mo.rule import Rewrite, Stage, rule
+from mo.passes.linear.runtime_patterns import root_mean_square, row_mean_of
+from mo.passes.linear.weight_edits import may_grow
+from mo.rewriting.rule import Rewrite, Stage, rule
 from mo.symbolic import surely_nonzero
 
 

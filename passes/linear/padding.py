@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
+from mo.ops.conv_pool import pads_to_same, windows
 from mo.ops.movement import Pad
-from mo.ops.windows import pads_to_same, windows
-from mo.rule import Rewrite, Stage, rule
+from mo.rewriting.rule import Rewrite, Stage, rule
 from mo.symbolic import surely_at_least, surely_nonzero
 
 

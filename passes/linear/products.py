@@ -6,13 +6,13 @@ import math
 
 import numpy as np
 
-from mo import dtypes
-from mo.node import Node
-from mo.op import Values
+from mo.ir import dtypes
+from mo.ir.node import Node
+from mo.ir.op import Values
+from mo.ir.tensor import Array, ArrayTensor
 from mo.passes.linear.affine import is_half
-from mo.passes.linear.operators import Linear, layer_of
-from mo.rule import Rewrite, Stage, rule
-from mo.tensor import Array, ArrayTensor
+from mo.passes.linear.layers import Linear, layer_of
+from mo.rewriting.rule import Rewrite, Stage, rule
 
 _MOST_WEIGHTS = 1 << 22  # they are multiplied in memory
 

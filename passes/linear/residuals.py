@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from mo import dtypes
-from mo.node import Node, Value
-from mo.op import Values
-from mo.passes.linear.operators import bias_add
-from mo.rule import Rewrite, Stage, rule
+from mo.ir import dtypes
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
+from mo.passes.linear.layers import bias_add
+from mo.rewriting.rule import Rewrite, Stage, rule
 
 
 def _is_product(value: Value) -> bool:

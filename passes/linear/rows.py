@@ -10,18 +10,18 @@ from typing import TypeAlias
 
 from networkx.utils import UnionFind
 
-from mo.graph import Graph
-from mo.info import Info, Shape
-from mo.node import ABSENT, Node, UnknownRankError, Value
+from mo.ir.graph import Graph
+from mo.ir.info import Info, Shape
+from mo.ir.node import ABSENT, Node, UnknownRankError, Value
 from mo.ops.formula import Formula
 from mo.ops.reduce import Reduce
 from mo.ops.reshape import Reshaping
+from mo.passes.common.formulas import reshape
+from mo.passes.common.shape_operands import constant_target, reshape_targets
 from mo.passes.linear.affine import stored
-from mo.passes.linear.crossing import is_elementwise
-from mo.passes.linear.operators import bias_add, linear_of
-from mo.passes.shapes.formulas import reshape
-from mo.passes.shapes.targets import constant_target, reshape_targets
-from mo.rule import Rewrite, Stage, graph_rule
+from mo.passes.linear.commuting import is_elementwise
+from mo.passes.linear.layers import bias_add, linear_of
+from mo.rewriting.rule import Rewrite, Stage, graph_rule
 from mo.symbolic import product
 
 Region: TypeAlias = "dict[Node, list[Value]]"  # its nodes in order, each with the operands that have rows

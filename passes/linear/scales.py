@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from mo import dtypes
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir import dtypes
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
+from mo.ir.tensor import ArrayTensor
+from mo.passes.common.kinds import RESHAPES
+from mo.passes.common.rounding import is_cut_to_steps
 from mo.passes.linear.affine import AFFINE_KINDS, Affine, affine_of, is_half
-from mo.passes.linear.backward import plan_backward
-from mo.passes.linear.crossing import crossed
-from mo.passes.linear.forward import Search
-from mo.passes.linear.operators import is_quantized, linear_of
-from mo.passes.linear.patterns import belongs_to_gelu, is_gain_of_rms_normalization
-from mo.passes.linear.plan import carry_out
-from mo.passes.shapes.reshapes import RESHAPES
-from mo.passes.steps import is_cut_to_steps
-from mo.rule import Rewrite, Stage, rule
-from mo.tensor import ArrayTensor
+from mo.passes.linear.commuting import crossed
+from mo.passes.linear.layers import is_quantized, linear_of
+from mo.passes.linear.runtime_patterns import belongs_to_gelu, is_gain_of_rms_normalization
+from mo.passes.linear.search_producers import plan_backward
+from mo.passes.linear.search_readers import Search
+from mo.passes.linear.weight_edits import carry_out
+from mo.rewriting.rule import Rewrite, Stage, rule
 
 _LEAST_PLANE = 8  # BatchNormalization loops over the planes of each channel, so it is slow on tiny ones
 _LEAST_PARTS = 8

@@ -7,14 +7,14 @@ from itertools import groupby, islice
 
 import numpy as np
 
-from mo.node import Node, Value
-from mo.op import Values
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
+from mo.ir.tensor import concatenate
 from mo.passes.linear.affine import stored
 from mo.passes.linear.branches import Branches, Bundle, joined_operand
-from mo.passes.linear.operators import Layer, layer_of
-from mo.passes.linear.plan import may_grow
-from mo.rule import Rewrite, Stage, rule
-from mo.tensor import concatenate
+from mo.passes.linear.layers import Layer, layer_of
+from mo.passes.linear.weight_edits import may_grow
+from mo.rewriting.rule import Rewrite, Stage, rule
 
 _MOST_SIBLINGS = 64
 # The Split copies every result once, which must be cheap beside the products that make one result.

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mo import dtypes
-from mo.builder import Builder
-from mo.graph import Graph
-from mo.info import Info
-from mo.node import Node, Value
+from mo.ir import dtypes
+from mo.ir.builder import Builder
+from mo.ir.graph import Graph
+from mo.ir.info import Info
+from mo.ir.node import Node, Value
 from mo.ops.formula import Formula
-from mo.passes.shapes.planning import Plan, Planner, Step, Stock, Wanted
-from mo.passes.shapes.targets import Target, expand_targets, reshape_targets
-from mo.rule import Rewrite, Stage, graph_rule
+from mo.passes.common.shape_operands import Target, expand_targets, reshape_targets
+from mo.passes.shapes.formula_search import Plan, Planner, Step, Stock, Wanted
+from mo.rewriting.rule import Rewrite, Stage, graph_rule
 from mo.symbolic import Dim
 
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from itertools import zip_longest
 
-from mo import dtypes
-from mo.info import Shape
-from mo.node import ABSENT, Node, Value
-from mo.op import Values
+from mo.ir import dtypes
+from mo.ir.info import Shape
+from mo.ir.node import ABSENT, Node, Value
+from mo.ir.op import Values
 from mo.ops.cast import Cast
 from mo.ops.common import same_shape
 from mo.ops.elementwise import Division, Elementwise
-from mo.passes.shapes.formulas import formula
-from mo.passes.shapes.reshapes import MOVERS
-from mo.passes.shapes.targets import expand_targets
-from mo.rule import Rewrite, rule
+from mo.passes.common.formulas import formula
+from mo.passes.common.kinds import MOVERS
+from mo.passes.common.shape_operands import expand_targets
+from mo.rewriting.rule import Rewrite, rule
 from mo.symbolic import broadcast
 
 _SPREADING = ("Expand", "ConstantOfShape")

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from mo import dtypes
-from mo.info import Info, Shape
-from mo.node import Node, Value
-from mo.op import Values
-from mo.passes.shapes.formulas import formula, reshape
-from mo.passes.shapes.ramps import Ramp, broadcast_operands, ramp_of
-from mo.rule import Rewrite, rule
+from mo.ir import dtypes
+from mo.ir.info import Info, Shape
+from mo.ir.node import Node, Value
+from mo.ir.op import Values
+from mo.passes.common.affine_indices import Ramp, broadcast_operands, ramp_of
+from mo.passes.common.formulas import formula, reshape
+from mo.rewriting.rule import Rewrite, rule
 from mo.symbolic import Dim, divide_exactly, product, surely_at_least, surely_equal, surely_nonzero
 
 # The least that left - right is where the comparison holds, and the sign that it is taken with.

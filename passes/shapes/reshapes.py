@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from mo.node import ABSENT, Node, Value
-from mo.op import Values
+from mo.ir.node import ABSENT, Node, Value
+from mo.ir.op import Values
 from mo.ops.cast import Cast
 from mo.ops.common import same_shape
 from mo.ops.elementwise import Elementwise
-from mo.passes.shapes.formulas import reshape, reshape_for_free
-from mo.rule import Rewrite, rule
+from mo.passes.common.formulas import reshape, reshape_for_free
+from mo.passes.common.kinds import RESHAPES
+from mo.rewriting.rule import Rewrite, rule
 
-RESHAPES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")
-MOVERS = (*RESHAPES, "Transpose", "Expand", "Slice", "Gather", "Tile")  # give only elements of their first input
 _LONGEST_CHAIN = 8
 
 

@@ -127,7 +127,7 @@ def test_any_words_parse_or_are_a_usage_error(words):
 
 
 def test_a_bug_has_its_own_status_and_a_traceback_only_on_request(mo, monkeypatch):
-    monkeypatch.setattr("mo.pipeline.convert", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("mo.pipeline.convert.convert", lambda *_, **__: 1 / 0)
     assert "Traceback" not in mo("convert model.onnx", status=3).err
     assert "Traceback" in mo("convert model.onnx --debug", status=3).err
 

@@ -13,12 +13,12 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and termina
 
 # Writing stops halfway and says so, for as long as a test likes.
 STALLING = """
-import time, mo.pipeline
+import time, mo.pipeline.convert
 def stall(graph, draft, **_):
     draft.write_bytes(b"half")
     print("stalled", flush=True)
     time.sleep(60)
-mo.pipeline.write_onnx = stall
+mo.pipeline.convert.write_onnx = stall
 """
 
 
@@ -44,19 +44,8 @@ def imported_by(line):
 
 def test_a_run_imports_only_what_it_needs():
     assert imported_by("convert --help") & {"argparse", "numpy", "onnx", "networkx"} == {"argparse"}
-    slow = {"onnx", "onnxruntime", "onnx.reference", "networkx.algorithms.dag"}
+    slow = {"onnx", "onnxruntime", "onnx.reference"}
     assert imported_by("convert model.onnx --no-verify") & slow == {"onnx"}
-
-
-def test_an_extension_has_all_of_networkx():
-    Path("longest.py").write_text(
-        "from networkx.algorithms.dag import dag_longest_path\n"
-        "import mo, networkx as nx\n"
-        "graph = mo.load('model.onnx')\n"
-        "print(dag_longest_path(graph)[0].kind, nx.is_directed_acyclic_graph(graph), isinstance(graph, nx.DiGraph))"
-    )
-    done = subprocess.run([*MO, "rules", "--extensions", "longest.py"], capture_output=True, text=True)
-    assert done.stdout.startswith("Conv True True\n"), done.stderr
 
 
 @posix

@@ -3,9 +3,9 @@ import onnx
 import pytest
 
 import mo
-from mo.conversion import Status
+from mo.ir.type_protos import declared_dims
 from mo.testing import parse, run
-from mo.type_protos import declared_dims
+from mo.verification.verdict import Status
 
 
 class Converted:

@@ -7,8 +7,8 @@ from collections import Counter
 import numpy as np
 
 import mo
-from mo.conversion import Status
 from mo.testing import parse
+from mo.verification.verdict import Status
 
 MODEL = """(float[1,3,H,4] x, int32[2] size, bool train, float[1] gain = {2}) => (y, z) {
     [conv] c = Conv(x, w)  [relu] r = Relu(c)  [add] a = Add(r, c)  g = Mul(a, gain)

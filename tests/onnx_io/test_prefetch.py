@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from mo.onnx_io.prefetch import prefetch
+from mo.formats.prefetch import prefetch
 
 SIZE = 1 << 24
 COUNTS = Path("/proc/self/io")

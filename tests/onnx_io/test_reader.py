@@ -9,8 +9,8 @@ import onnx
 import pytest
 
 import mo
-from mo.onnx_io.wire import field_header
-from mo.tensor import FileTensor
+from mo.formats.onnx.wire import field_header
+from mo.ir.tensor import FileTensor
 from mo.testing import parse
 
 WEIGHT = np.arange(3000, dtype=np.float32)

@@ -4,9 +4,9 @@ import pytest
 from onnx import numpy_helper
 
 import mo
-from mo import dtypes
-from mo.onnx_io import writer
-from mo.tensor import Deferred
+from mo.formats.onnx import writer
+from mo.ir import dtypes
+from mo.ir.tensor import Deferred
 
 
 def graph_of(weights):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mo
-from mo import dtypes
+from mo.ir import dtypes
 from mo.testing import assert_infers, assert_rewrites, assert_same, parse
 
 END = 2**63 - 1

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from mo.encoding import to_proto
 from mo.errors import ModelError
-from mo.loading import read_model
+from mo.formats.loading import read_model
 from mo.options import Options
-from mo.pipeline import optimize_graph
+from mo.pipeline.convert import optimize_graph
+from mo.protos.encoding import to_proto
 from mo.testing import assert_infers, assert_same, parse
 
 RNG = np.random.default_rng(0)

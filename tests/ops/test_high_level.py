@@ -10,8 +10,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import mo
-from mo.encoding import to_proto
-from mo.optimizer import lower_only
+from mo.protos.encoding import to_proto
+from mo.rewriting.driver import lower_only
 from mo.symbolic import evaluate
 from mo.testing import assert_infers, assert_rewrites, run
 

@@ -3,11 +3,22 @@ from collections import defaultdict
 import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import get_all_opkernel_def
 
-from mo import dtypes
-from mo.op import registered_ops
-from mo.schemas import signature
+from mo.ir import dtypes
+from mo.ir.op import registered_ops
+from mo.ir.schemas import signature
 
-FAMILIES = {"elementwise", "gather", "joining", "logic", "movement", "reduce", "scans", "scatter", "slice", "softmax"}
+FAMILIES = {
+    "elementwise",
+    "gather",
+    "concat_split",
+    "cumsum_topk",
+    "logic",
+    "movement",
+    "reduce",
+    "scatter",
+    "slice",
+    "softmax",
+}
 OPS = [op for kind, op in registered_ops().items() if kind == op.kind and op.standard]
 KERNELS = defaultdict(list)
 for kernel in get_all_opkernel_def():

@@ -5,9 +5,9 @@ import onnx
 import pytest
 
 import mo
-from mo.paddle.files import find_program, read_program
-from mo.paddle.program import Format
-from mo.paddle.translation import translations
+from mo.formats.paddle.files import find_program, read_program
+from mo.formats.paddle.program import Format
+from mo.formats.paddle.translation import translations
 from mo.testing import run
 
 VERSIONS = ["pd2", "pd3"]
@@ -69,7 +69,7 @@ def test_two_way_branch_is_one_if(cases, tmp_path, version):
 
 @pytest.mark.parametrize("name", ["cond_true", "cond_false", "cond_nested_true", "switch", "python_break"])
 def test_branch_pieces_are_right_one_by_one(cases, tmp_path, monkeypatch, name):
-    monkeypatch.setattr("mo.paddle.legacy.join_branches", lambda operations: operations)
+    monkeypatch.setattr("mo.formats.paddle.legacy.join_branches", lambda operations: operations)
     assert_converts(cases / "pd2" / name, tmp_path)
 
 

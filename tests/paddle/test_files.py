@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from mo.errors import ModelError
-from mo.paddle import proto, read_paddle
-from mo.paddle.files import find_program
+from mo.formats.paddle import proto, read_paddle
+from mo.formats.paddle.files import find_program
 
 
 @pytest.fixture(params=["pd2/linear/model.pdmodel", "pd3/linear/model.json"])

@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from mo.errors import ModelError
-from mo.paddle import proto, read_paddle
+from mo.formats.paddle import proto, read_paddle
 
 RUNS = int(os.environ.get("MO_FUZZ_RUNS", 150))
 NUMBERS = [0, 1, -1, 2, 3, -2, 7, 100, 2**31 - 1, -(2**31)]

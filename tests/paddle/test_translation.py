@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from mo.errors import UsageError
-from mo.node import Value
-from mo.paddle import Scope, read_paddle, translates, translation
+from mo.formats.paddle import Scope, read_paddle, translates, translation
+from mo.ir.node import Value
 
 
 @pytest.fixture(autouse=True)

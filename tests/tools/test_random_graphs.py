@@ -4,7 +4,7 @@ from pathlib import Path
 
 TOOL = Path(__file__).parents[2] / "tools" / "random_graphs.py"
 WRONG_RULE = '''
-from mo.rule import rule
+from mo.rewriting.rule import rule
 
 @rule("Sub")
 def swap_subtraction(node, build):

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import mo
-from mo.conversion import Status
+from mo.execution.feeds import FeedMaker, Filling
+from mo.execution.runtime import RunError
+from mo.execution.sizes import SizeChooser
+from mo.execution.trials import NoTrialError, TrialSearch
 from mo.testing import parse, run
-from mo.verification.feeds import FeedMaker, Filling
-from mo.verification.runtime import RunError
-from mo.verification.sizes import SizeChooser
-from mo.verification.trials import NoTrialError, TrialSearch
+from mo.verification.verdict import Status
 
 
 def first_feed(text, **weights):

@@ -5,9 +5,9 @@ import sys
 import numpy as np
 import pytest
 
+from mo.execution.runnable import Runnable
+from mo.execution.runtime import AbortedError, RunError, Runtime
 from mo.testing import parse
-from mo.verification.runnable import Runnable
-from mo.verification.runtime import AbortedError, RunError, Runtime
 
 LOOP = Runnable.of(
     parse("""(int64 n, float[1] x) => (float[1] y) { y = Loop(n, , x) <body = g (int64 i, bool c, float[1] a)

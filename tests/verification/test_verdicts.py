@@ -5,10 +5,10 @@ import onnx
 import pytest
 
 import mo
-from mo.conversion import Status
+from mo.execution.runnable import Runnable
 from mo.testing import parse
 from mo.verification import Runtime, noise
-from mo.verification.runnable import Runnable
+from mo.verification.verdict import Status
 
 RNG = np.random.default_rng(0)
 W = RNG.standard_normal((32, 32)).astype(np.float32)

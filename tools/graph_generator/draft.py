@@ -12,8 +12,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from mo.verification.runnable import Runnable, scopes
-from mo.verification.runtime import RunError, Runtime
+from mo.execution.runnable import Runnable, scopes
+from mo.execution.runtime import RunError, Runtime
 
 _Item = TypeVar("_Item")
 Move = Callable[["Draft"], "Tensor | Sequence[Tensor]"]

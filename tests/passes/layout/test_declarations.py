@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mo
-from mo import dtypes
-from mo.op import Op, registered_ops
+from mo.ir import dtypes
+from mo.ir.op import Op, registered_ops
+from mo.ir.schemas import signature
 from mo.ops.elementwise import Elementwise
 from mo.ops.reduce import Reduce
 from mo.passes.layout.permuting import NEW, order_of, permutable
-from mo.schemas import signature
 from mo.testing import run
 
 OPSET = 24

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import mo
-from mo.optimizer import rewrite
-from mo.rewriter import Rewriter
-from mo.rule import Settings, all_rules
+from mo.rewriting.driver import rewrite
+from mo.rewriting.rewriter import Rewriter
+from mo.rewriting.rule import Settings, all_rules
 from mo.testing import assert_keeps, assert_rewrites, assert_same, parse
 
 SIZES = "s = Shape(x) n = Gather(s, i0) m = Gather(s, i1)"
@@ -102,6 +102,6 @@ def test_formula_whose_value_inference_has_given_up_is_still_compiled(monkeypatc
     text = "(float[N,M] x) => (y) { s = Shape(x) p = Mul(s, s) y = Unsqueeze(p, i0) }"
     graph = mo.load(source := parse(text, i0=[0]))
     Rewriter(graph, all_rules(), Settings()).run()
-    monkeypatch.setattr("mo.inference._MOST_ATOMS", 1)
+    monkeypatch.setattr("mo.ir.inference._MOST_ATOMS", 1)
     rewrite(graph, all_rules(), Settings())
     assert_same(source, mo.to_proto(graph))

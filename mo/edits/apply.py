@@ -1,0 +1,77 @@
+"""Carries out a request: cut and freeze, set the shapes, then adapt the interface."""
+
+from __future__ import annotations
+
+from mo.edits.cutting import cut_inputs, pool_constants, set_outputs
+from mo.edits.input_shapes import set_shapes
+from mo.edits.inputs import dtype_of, freeze
+from mo.edits.name_lookup import Place, Places
+from mo.edits.preprocessing import adapt_inputs, adapt_outputs
+from mo.edits.replay import Cut
+from mo.edits.request import InputSpec, Request, blaming
+from mo.edits.state import Editing
+from mo.errors import UsageError
+from mo.ir.graph import Graph
+from mo.options import listed
+
+
+def carry_out(graph: Graph, request: Request) -> Editing:
+    edit = Editing(graph, request)
+    _cut_and_freeze(edit)
+    with blaming("layout"):
+        edit.layouts = edit.by_name(request.layouts, outputs_too=True)
+    set_shapes(edit)
+    adapt_outputs(edit)
+    adapt_inputs(edit)
+    inputs = edit.inputs
+    for end, value in zip(graph.declared_outputs, graph.outputs, strict=True):
+        if end.name in inputs and value is not inputs[end.name].value:
+            raise UsageError(f"{end.name!r} would name both an input and a different output: leave it out of --output")
+    edit.reference.inputs = list(inputs)
+    return edit
+
+
+def _cut_and_freeze(edit: Editing) -> None:
+    graph, request = edit.graph, edit.request
+    places, needed = Places(graph), {entry.value for entry in graph.inputs if entry.value.uses}
+    with blaming("output"):
+        if exits := [place for name in request.outputs for place in places.exits(name)]:
+            set_outputs(graph, exits)
+    with blaming("input"):
+        specs = edit.by_name(request.inputs) if 0 in request.inputs else request.inputs
+        _cut(edit, [(str(text), places.entry(str(text)), spec) for text, spec in specs.items()])
+        _freeze(edit)
+    graph.remove_unused()
+    pool_constants(graph)
+    cut_off = [name for name, entry in edit.inputs.items() if entry.value in needed and not entry.value.uses]
+    inputs = {name: entry for name, entry in edit.inputs.items() if name in edit.specs or name not in cut_off}
+    if dropped := [name for name in cut_off if name not in inputs]:
+        edit.notes.append(f"Removed the inputs that no output needs any more: {listed(dropped)}")
+    order = edit.specs if inputs.keys() <= edit.specs.keys() else inputs
+    graph.inputs = [inputs[name] for name in order if name in inputs]
+    edit.reference.outputs = [end.name for end in graph.declared_outputs]
+
+
+def _cut(edit: Editing, entries: list[tuple[str, Place, InputSpec]]) -> None:
+    inputs, cuts = edit.inputs, {}
+    for text, place, spec in entries:
+        name = edit.renamed[text] = f"{place.port[1]}:{place.port[0].name}" if place.port else place.name
+        if name in edit.specs:
+            raise UsageError(f"{name!r} is given twice")
+        edit.specs[name] = spec
+        if name not in inputs:
+            cuts[name] = place, spec
+        elif not dtype_of(inputs[name]) and any(part is not None for part in vars(spec).values()):
+            raise UsageError(f"{name!r} is not a tensor, so it takes no shape, type or value")
+    for name, entry in cut_inputs(edit.graph, cuts).items():
+        port = cuts[name][0].port
+        edit.reference.cuts.append(Cut(name, dtype_of(entry), port and (port[0].name, port[1])))
+    edit.graph.remove_unused()
+    if idle := [name for name in cuts if not edit.inputs[name].value.uses]:
+        raise UsageError(f"no output depends on {idle[0]!r}, which lies before another cut")
+
+
+def _freeze(edit: Editing) -> None:
+    for name, entry in edit.inputs.items():
+        if (spec := edit.specs.get(name)) and spec.value is not None:
+            edit.reference.frozen[name] = freeze(edit.graph, entry, spec, spec.value)

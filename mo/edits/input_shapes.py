@@ -1,0 +1,128 @@
+"""Works out the inputs' new shapes from --input, --input_shape and --batch, and declares them."""
+
+from __future__ import annotations
+
+from mo.edits.batch.change import change_batch
+from mo.edits.flag_syntax import shape_text
+from mo.edits.inputs import declare, dims_of, dtype_of, redeclared, wanted_dims
+from mo.edits.replay import Batching
+from mo.edits.request import InputSpec, blaming
+from mo.edits.state import Editing
+from mo.errors import ModelError, UsageError
+from mo.ir.inference import infer_graph
+from mo.ir.type_protos import DeclaredDim, declared_dims
+
+
+def set_shapes(edit: Editing) -> None:
+    inputs, shapes = edit.inputs, _wanted_shapes(edit)
+    changed = {name: dims for name, dims in shapes.items() if dims != dims_of(inputs[name])}
+    if not changed:
+        return
+    axes, old_batch, new_batch = _batch_change(edit, shapes)
+    was_fixed = {
+        (name, axis)
+        for name, dims in changed.items()
+        for axis, (old, new) in enumerate(zip(dims_of(inputs[name]) or (), dims, strict=False))
+        if isinstance(old, int) and not isinstance(new, int)
+    }
+    for name, dims in shapes.items():
+        if name in axes:
+            dims[axes[name]] = new_batch
+        if dims != dims_of(inputs[name]):
+            declare(inputs[name], dims)
+    _forget_output_sizes(edit)
+    try:
+        if axes:
+            outputs = change_batch(edit.graph, axes, old_batch)
+            edit.reference.batching = Batching(old_batch, axes, outputs)
+        infer_graph(edit.graph)
+    except ModelError as error:
+        described = ", ".join(name + shape_text(dims) for name, dims in changed.items())
+        raise UsageError(f"the model cannot run on {described}: {error}") from error
+    for name, axis in sorted(was_fixed):
+        if isinstance(size := inputs[name].value.shape[axis], int):
+            edit.notes.append(f"Axis {axis} of {name!r} is now dynamic, but the model runs only if it is {size}")
+
+
+def _batch_axis(edit: Editing, name: str, dims: list[DeclaredDim] | None) -> int | None:
+    if not dims:
+        return None
+    return edit.layouts[name].source.axis("n", len(dims), name) if name in edit.layouts else 0
+
+
+def _wanted_shapes(edit: Editing) -> dict[str, list[DeclaredDim]]:
+    """The new shape of each input whose rank is known."""
+    inputs = edit.inputs
+    with blaming("input"):
+        asked = {
+            name: wanted_dims(inputs[name], spec.shape)
+            for name, spec in edit.specs.items()
+            if name in inputs and spec.shape is not None
+        }
+    # Equal names mean equal sizes, so what one input is given holds for the others.
+    meanings: dict[DeclaredDim, set[DeclaredDim]] = {}
+    for name, dims in asked.items():
+        for old, new in zip(dims_of(inputs[name]) or (), dims, strict=False):
+            if isinstance(old, str):
+                meanings.setdefault(old, set()).add(new)
+    agreed = {old: news.pop() for old, news in meanings.items() if len(news) == 1}
+    known = {name: had for name, entry in inputs.items() if (had := dims_of(entry)) is not None}
+    shapes = {**{name: [agreed.get(dim, dim) for dim in dims] for name, dims in known.items()}, **asked}
+    if edit.request.sets_batch:
+        with blaming("batch"):
+            _set_batch(edit, shapes)
+    return shapes
+
+
+def _set_batch(edit: Editing, shapes: dict[str, list[DeclaredDim]]) -> None:
+    batch, found = edit.request.batch or "batch", False
+    for name, entry in edit.inputs.items():
+        if name not in shapes and dtype_of(entry):
+            raise UsageError(f"the rank of {name!r} is unknown: give its shape with --input")
+        dims = shapes.get(name)
+        axis = _batch_axis(edit, name, dims)
+        if dims and axis is not None and entry.default is None:
+            given = edit.specs.get(name, InputSpec()).shape
+            if given and given[axis] not in (None, batch):
+                raise UsageError(f"it conflicts with --input, which gives {name!r} the shape {shape_text(given)}")
+            dims[axis], found = batch, True
+    if not found:
+        raise UsageError("no input has a batch axis: expected a rank of 1 or more, and 'n' in any layout")
+
+
+def _batch_change(edit: Editing, shapes: dict[str, list[DeclaredDim]]) -> tuple[dict[str, int], int, DeclaredDim]:
+    """The batched inputs with their axes, and the old and new size. No inputs, unless a fixed batch changes."""
+    batches: dict[str, tuple[int, DeclaredDim, DeclaredDim]] = {}
+    for name, entry in edit.inputs.items():
+        if (axis := _batch_axis(edit, name, dims_of(entry))) is not None:
+            batches[name] = axis, (dims_of(entry) or [])[axis], shapes[name][axis]
+    changes = {name: (old, new) for name, (_, old, new) in batches.items() if isinstance(old, int) and old != new}
+    if not changes:
+        return {}, 0, None
+    if len(set(changes.values())) > 1:
+        described = ", ".join(f"{name!r} from {old} to {new or '?'}" for name, (old, new) in changes.items())
+        raise UsageError(
+            f"the batch must change alike on all inputs, but goes for {described}; "
+            "give an input that has no batch a --layout without 'n'"
+        )
+    old_batch, new_batch = next(iter(changes.values()))
+    if 0 in (old_batch, new_batch):
+        raise UsageError(f"the batch cannot change from {old_batch} to {new_batch}: expected sizes of 1 or more")
+    axes = {
+        name: axis
+        for name, (axis, old, new) in batches.items()
+        if name in changes or (not isinstance(old, int) and new is not None and new == new_batch)
+    }
+    if new_batch is None:
+        new_batch = "batch"
+        while any(new_batch in dims for dims in shapes.values()):
+            new_batch += "_"
+    return axes, old_batch, new_batch
+
+
+def _forget_output_sizes(edit: Editing) -> None:
+    """A declared size stands in where inference finds none, and a stale one would be wrong."""
+    ends = edit.graph.declared_outputs
+    for position, end in enumerate(ends):
+        if dims := declared_dims(end.type):
+            ends[position] = redeclared(end, end.type.tensor_type.elem_type, [None] * len(dims))

@@ -1,0 +1,51 @@
+"""What the steps of one editing share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from mo.edits.layouts import Layouts
+from mo.edits.replay import EditedReference
+from mo.edits.request import InputSpec, Key, Request
+from mo.errors import UsageError
+from mo.ir.graph import Graph, Input
+from mo.options import listed, suggestion
+
+_T = TypeVar("_T")
+
+
+@dataclass
+class Editing:
+    """Each step edits `graph`, and tells `reference` what was asked for, in the source's terms."""
+
+    graph: Graph
+    request: Request
+    reference: EditedReference = field(default_factory=EditedReference)
+    notes: list[str] = field(default_factory=list)
+    specs: dict[str, InputSpec] = field(default_factory=dict)  # by the name in the result, like `layouts`
+    layouts: dict[str, Layouts] = field(default_factory=dict)
+    renamed: dict[str, str] = field(default_factory=dict)  # a node or port in --input, to the input that it became
+
+    @property
+    def inputs(self) -> dict[str, Input]:
+        return {entry.declared.name: entry for entry in self.graph.inputs}
+
+    def by_name(self, keyed: Mapping[Key, _T], *, outputs_too: bool = False) -> dict[str, _T]:
+        """Items without names go to the inputs that must be fed, in order."""
+        if 0 in keyed:
+            names = [name for name, entry in self.inputs.items() if entry.default is None]
+            if len(keyed) != len(names):
+                raise UsageError(
+                    f"expected {len(names)} items, one for each input ({listed(names)}), but got {len(keyed)}; "
+                    "to give fewer, name them"
+                )
+            return dict(zip(names, keyed.values(), strict=True))
+        known = [*self.inputs, *(end.name for end in self.graph.declared_outputs if outputs_too)]
+        named = {self.renamed.get(str(key), str(key)): item for key, item in keyed.items()}
+        for name in named:
+            if name not in known:
+                role = "input or output" if outputs_too else "input"
+                raise UsageError(f"no {role} is named {name!r}; there are {listed(known)}{suggestion(name, known)}")
+        return named

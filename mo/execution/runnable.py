@@ -1,0 +1,92 @@
+"""A model as onnxruntime gets it: the structure in memory, the weights left in their files to be mapped.
+
+Nothing here passes through mo's graph, so a fault in reading or writing a node cannot hide on both sides.
+"""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import onnx
+
+from mo.execution.arrays import Arrays
+from mo.formats.onnx.wire import skeleton
+
+
+@dataclass(frozen=True, eq=False)
+class Runnable:
+    proto: onnx.ModelProto
+    folder: Path  # what the locations of external data are relative to
+
+    @staticmethod
+    def of(model: onnx.ModelProto | str | os.PathLike[str]) -> Runnable:
+        """For a model that mo wrote or has read, which vouches for the places that its external data name."""
+        if isinstance(model, onnx.ModelProto):
+            return Runnable(copy.deepcopy(model), Path.cwd())
+        path = Path(model)
+        with path.open("rb") as file:
+            proto = onnx.ModelProto.FromString(skeleton(file, path.name))
+        # onnxruntime follows no link out of the folder, and a hub's cache is all links.
+        entries = list(_locations(proto))
+        files = {name: _real_file(path, name) for name in {entry.value for entry in entries}}
+        folder = Path(os.path.commonpath([file.parent for file in files.values()] or [path.resolve().parent]))
+        for entry in entries:
+            entry.value = str(files[entry.value].relative_to(folder))
+        return Runnable(proto, folder)
+
+    def copy(self) -> Runnable:
+        return Runnable(copy.deepcopy(self.proto), self.folder)
+
+    def opset(self) -> int | None:
+        return next((entry.version for entry in self.proto.opset_import if entry.domain in ("", "ai.onnx")), None)
+
+    def operators(self) -> set[str]:
+        return {node.op_type for graph in scopes(self.proto.graph) for node in graph.node}
+
+    def accepted(self, feed: Arrays) -> Arrays:
+        """The part of the feed that the model has inputs for. Other tools drop those that nothing reads."""
+        return {entry.name: feed[entry.name] for entry in self.proto.graph.input if entry.name in feed}
+
+    def exposing(self, names: Iterable[str]) -> Runnable:
+        """The model with these tensors as its outputs."""
+        exposed = self.copy()
+        del exposed.proto.graph.output[:]
+        exposed.proto.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+        return exposed
+
+    def objection(self) -> str | None:
+        """What the ONNX checker has against the model. Its `full_check` rejects models that run, so it stays off."""
+        proto = self.copy().proto
+        for entry in _locations(proto):
+            entry.value = "#"  # tells the checker that the data is elsewhere
+        try:
+            onnx.checker.check_model(proto)
+        except onnx.checker.ValidationError as error:
+            return " ".join(str(error).split())
+        return None
+
+
+def _real_file(model: Path, location: str) -> Path:
+    beside = model.parent / location
+    return (beside if beside.is_file() else model.resolve().parent / location).resolve()
+
+
+def scopes(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
+    """The graph, and then the bodies within it."""
+    yield graph
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.type == onnx.AttributeProto.GRAPH:
+                yield from scopes(attribute.g)
+
+
+def _locations(model: onnx.ModelProto) -> Iterator[onnx.StringStringEntryProto]:
+    for graph in scopes(model.graph):
+        held = (entry.t for node in graph.node for entry in node.attribute if entry.type == onnx.AttributeProto.TENSOR)
+        for tensor in (*graph.initializer, *held):
+            if tensor.data_location == onnx.TensorProto.EXTERNAL:
+                yield from (entry for entry in tensor.external_data if entry.key == "location")

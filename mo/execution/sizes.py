@@ -1,0 +1,254 @@
+"""Chooses sizes for the inputs' dynamic dimensions that meet what inference proved the model to need."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from enum import IntEnum
+from functools import reduce
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from mo.ir.graph import Graph
+from mo.ir.info import Shape
+from mo.ir.node import Value
+from mo.symbolic import Dim, Expr, Symbol, symbols_of, unknown_size
+from mo.symbolic.expr import Atom, Kind
+
+Sizes: TypeAlias = dict[Symbol, int]
+
+_CANDIDATES = np.arange(1.0, 4097)  # floats, which are exact as far as matters here and do not wrap around
+_ROUNDS = 4
+_MOST_APART = 12
+_USUAL_EXTENTS = (32, 64, 224, 256, 512, 16, 8, 128, 320, 640, 1024, 48, 80, 16000)
+_PLUS = re.compile(r"\s*\+\s*|_plus_")
+
+_FUNCTIONS: dict[Kind, Callable[..., Any]] = {
+    Kind.FLOOR_DIV: lambda *args: np.floor(args[0] / np.where(args[1] == 0, 1, args[1])),
+    Kind.MIN: lambda *args: reduce(np.minimum, args),
+    Kind.MAX: lambda *args: reduce(np.maximum, args),
+    Kind.BROADCAST: lambda *args: reduce(lambda left, right: np.where(left == 1, right, left), args),
+    Kind.NON_NEGATIVE: lambda *args: np.where(args[0] >= 0, 1.0, 0.0),
+}
+
+
+class Evaluator:
+    """Gives dimensions their values. A symbol may stand for an array, which tries many sizes at once."""
+
+    def __init__(self, sizes: Mapping[Symbol, Any]) -> None:
+        self._known: dict[Atom, Any] = dict(sizes.items())
+
+    def __call__(self, dim: Dim) -> Any:
+        if isinstance(dim, int):
+            return dim
+        return sum((math.prod(map(self._atom, atoms), start=factor) for atoms, factor in dim.terms), dim.offset)
+
+    def _atom(self, atom: Atom) -> Any:
+        if atom not in self._known:
+            if atom.args:
+                self._known[atom] = _FUNCTIONS[atom.kind](*map(self, atom.args))
+            else:
+                self._known[atom] = math.nan if atom.binding is None else self(atom.binding)
+        return self._known[atom]
+
+
+class _Weight(IntEnum):
+    """One of each outweighs any likely number of the next."""
+
+    PROVED = 1 << 42
+    NAMED = 1 << 34  # a dimension that is called `past + sequence`
+    ROOMY = 1 << 22  # a tensor has more than one element along a dynamic axis, without which faults hide
+    DISTINCT = 1 << 14
+
+
+class _Condition(NamedTuple):
+    holds: Callable[..., Any]
+    dims: tuple[Dim, ...]
+    weight: _Weight
+
+
+def _is_zero(gap: Any) -> Any:
+    return gap == 0
+
+
+def _is_non_negative(gap: Any) -> Any:
+    return gap >= 0
+
+
+def _broadcasts(left: Any, right: Any) -> Any:
+    return (left == right) | (left == 1) | (right == 1)
+
+
+def _free_symbols(dim: Dim) -> set[Symbol]:
+    return {free for s in symbols_of(dim) for free in ([s] if s.binding is None else _free_symbols(s.binding))}
+
+
+def _shape_or_unknown(value: Value) -> Shape:
+    return (unknown_size(),) if value.info.shape is None else value.info.shape
+
+
+def is_mask(name: str) -> bool:
+    return "mask" in name.lower()
+
+
+def _named_sums(named: Mapping[str, Expr]) -> dict[Dim, Dim]:
+    """The dimensions whose names spell a sum of others, with those sums."""
+    sums: dict[Dim, Dim] = {}
+    for name, size in named.items():
+        parts = [int(part) if re.fullmatch("[0-9]{1,4}", part) else named.get(part) for part in _PLUS.split(name)]
+        if len(terms := [part for part in parts if part is not None]) == len(parts) > 1:
+            sums[size] = sum(terms)
+    return sums
+
+
+def _groups(shapes: list[Shape]) -> dict[Symbol, frozenset[Symbol]]:
+    """Many inputs that each have their own size on one axis are columns or caches, and get one size between them.
+
+    Searching for each by itself would take cubic time.
+    """
+    by_place: dict[tuple[int, int], set[Symbol]] = {}
+    places = {s: (len(shape), at) for shape in shapes for at, dim in enumerate(shape) for s in _free_symbols(dim)}
+    for symbol, place in places.items():
+        by_place.setdefault(place, set()).add(symbol)
+    crowds = {place: frozenset(symbols) for place, symbols in by_place.items() if len(symbols) > _MOST_APART}
+    return {symbol: crowds.get(place) or frozenset([symbol]) for symbol, place in places.items()}
+
+
+class SizeChooser:
+    """Keeps what it needs of a freshly inferred graph, which may then be rewritten."""
+
+    def __init__(self, graph: Graph) -> None:
+        shapes = [entry.value.info.shape or () for entry in graph.inputs]
+        self._groups = _groups(shapes)
+        self.symbols = sorted(self._groups, key=lambda symbol: symbol.serial)
+        # The axes along which an image or a signal extends, as opposed to those that count its samples.
+        inner = {symbol for shape in shapes for dim in shape[1:] for symbol in _free_symbols(dim)}
+        counting = {dim for shape in shapes if len(shape) == 3 and shape[0] in (1, 2) for dim in shape[1:2]}
+        self._extents = inner - {symbol for dim in counting for symbol in _free_symbols(dim)}
+        masks = [entry.value.info.shape or () for entry in graph.inputs if is_mask(entry.declared.name)]
+        self._masks = {symbol for shape in masks for dim in shape[-1:] for symbol in _free_symbols(dim)}
+        self._named = {name: size for name, size in graph.model.sizes.items() if self._decided(size)}
+        self._sums = _named_sums(self._named)
+        self._outputs = [dim for value in graph.outputs for dim in _shape_or_unknown(value)]
+        self._shapes: Counter[Shape] = Counter(value.info.shape or () for node in graph for value in node.outputs)
+        self._shapes.update(shapes)
+        self._conditions = [c for c in dict.fromkeys(self._gather(graph)) if all(map(self._decided, c.dims))]
+        self._scopes = {c: frozenset().union(*map(_free_symbols, c.dims)) for c in self._conditions}
+
+    def _decided(self, dim: Dim) -> bool:
+        return self._groups.keys() >= _free_symbols(dim)
+
+    def _gather(self, graph: Graph) -> Iterator[_Condition]:
+        facts = graph.model.facts
+        yield from (_Condition(_is_zero, (gap,), _Weight.PROVED) for gap in facts.zero)
+        yield from (_Condition(_is_non_negative, (gap,), _Weight.PROVED) for gap in facts.non_negative)
+        yield from (_Condition(_broadcasts, pair, _Weight.PROVED) for pair in facts.broadcasts)
+        yield from (_Condition(_is_zero, (size - total,), _Weight.NAMED) for size, total in self._sums.items())
+        for dim in dict.fromkeys(dim for shape in self._shapes for dim in shape if isinstance(dim, Expr)):
+            yield _Condition(_is_non_negative, (dim,), _Weight.PROVED)
+            yield _Condition(_is_non_negative, (dim - 2,), _Weight.ROOMY)
+
+    # The choices
+
+    def distinct(self) -> Sizes:
+        """Small sizes that differ from each other and leave room in every tensor."""
+        return self._solve({symbol: 2 + at % 8 for at, symbol in enumerate(self.symbols)}, _Weight.DISTINCT)
+
+    def grown(self, sizes: Sizes, variant: int) -> Sizes:
+        """A little larger than `sizes`, with other remainders for a stride or a window to meet."""
+        wishes = {symbol: sizes[symbol] + variant * (1 + at % 3 * variant) for at, symbol in enumerate(self.symbols)}
+        return self._solve(wishes, _Weight.DISTINCT)
+
+    def doubled(self, sizes: Sizes, variant: int) -> Sizes:
+        """With one extent twice as long, which keeps whatever divisibility a guess happened to meet."""
+        extents = [symbol for symbol in self.symbols if symbol in self._extents]
+        longer = extents[variant - 1 : variant]
+        return self._solve({**sizes, **{symbol: 2 * sizes[symbol] for symbol in longer}}, _Weight.NAMED)
+
+    def smallest(self, guessed: Sizes | None = None) -> Sizes:
+        """1 wherever the model allows it. Extents that had to be guessed stay."""
+        kept = {symbol: guessed[symbol] for symbol in self._extents} if guessed else {}
+        return self._solve({**dict.fromkeys(self.symbols, 1), **kept}, _Weight.NAMED)
+
+    def with_empty_input(self, sizes: Sizes) -> Sizes | None:
+        """A size of 0 that surely leaves something in every output, as an empty key-value cache does."""
+        for symbol in (symbol for symbol in reversed(self.symbols[-8:]) if symbol.expr not in self._sums):
+            emptied = {**sizes, **dict.fromkeys(self._groups[symbol], 0)}
+            if all(size >= 1 for size in map(Evaluator(emptied), self._outputs)):
+                emptied = self._solve(emptied, _Weight.NAMED, fixed=symbol)
+                if not self._broken(emptied, _Weight.NAMED):
+                    return emptied
+        return None
+
+    def guesses(self) -> Iterator[Sizes]:
+        """For a model that needs more than inference found."""
+        yield self._solve(dict.fromkeys(self.symbols, 2), _Weight.NAMED)
+        # A mask covers the cache and the new tokens, whatever its dimension is called.
+        yield self._solve({symbol: 4 if symbol in self._masks else 2 for symbol in self.symbols}, _Weight.PROVED)
+        for extent in _USUAL_EXTENTS:
+            for samples in (2, 1):
+                wishes = {symbol: extent if symbol in self._extents else samples for symbol in self.symbols}
+                yield self._solve(wishes, _Weight.NAMED)
+
+    def elements(self, sizes: Sizes) -> tuple[float, float]:
+        """Those of the largest computed tensor, and those of all. Sizes that the data decides count as 1."""
+        value = Evaluator(sizes)
+        each = [math.prod(1.0 if math.isnan(n := value(dim)) else float(n) for dim in shape) for shape in self._shapes]
+        return max(each, default=0), sum(n * times for n, times in zip(each, self._shapes.values(), strict=True))
+
+    def decides_work(self) -> bool:
+        """Whether the inputs' sizes, and not their values, decide those of the outputs or of most tensors."""
+        vague = sum(times for shape, times in self._shapes.items() if not all(map(self._decided, shape)))
+        return 4 * vague < self._shapes.total() or all(map(self._decided, self._outputs))
+
+    def by_name(self, sizes: Sizes) -> dict[str, int]:
+        value = Evaluator(sizes)
+        return {name: int(value(size)) for name, size in self._named.items()}
+
+    # The search
+
+    def _broken(self, sizes: Sizes, least: _Weight) -> list[_Condition]:
+        value = Evaluator(sizes)
+        return [c for c in self._conditions if c.weight >= least and not c.holds(*map(value, c.dims))]
+
+    def _solve(self, wishes: Sizes, least: _Weight, fixed: Symbol | None = None) -> Sizes:
+        """Sizes near the wishes that meet, as far as can be, the conditions that weigh at least `least`."""
+        value, sums = Evaluator(wishes), self._sums if least <= _Weight.NAMED else {}
+        common = {self._groups[s]: int(value(sums.get(s.expr, s.expr))) for s in reversed(self.symbols)}
+        wishes = {symbol: common[self._groups[symbol]] for symbol in self.symbols}
+        singles = [group for group in common if fixed not in group]
+        # Sizes that an equation ties may have to move together, or a product would go to one factor alone.
+        broken = self._broken(wishes, _Weight.PROVED)
+        scopes = dict.fromkeys(self._scopes[c] for c in broken if c.holds is not _is_non_negative)
+        tied = list(dict.fromkeys(frozenset().union(*(g for g in singles if g & scope)) for scope in scopes))
+        orders = [singles, [*tied, *singles]] if set(filter(None, tied)) - set(singles) else [singles]
+        found = [self._descend(order, wishes, least) for order in orders]
+        return min(found, key=lambda sizes: (sum(c.weight for c in self._broken(sizes, least)), sum(sizes.values())))
+
+    def _descend(self, groups: list[frozenset[Symbol]], wishes: Sizes, least: _Weight) -> Sizes:
+        sizes = dict(wishes)
+        for _ in range(_ROUNDS):
+            before = dict(sizes)
+            for moving in filter(None, groups):
+                self._move(moving, sizes, wishes, least)
+            if sizes == before:
+                break
+        return sizes
+
+    def _move(self, moving: frozenset[Symbol], sizes: Sizes, wishes: Sizes, least: _Weight) -> None:
+        """Give the symbols their best common size, with all others as they are."""
+        # The last place stands for staying put.
+        trial = {symbol: np.append(_CANDIDATES, sizes[symbol]) for symbol in moving}
+        value = Evaluator({**sizes, **trial})
+        cost: Any = sum(np.abs(trial[symbol] - wishes[symbol] - 0.25) for symbol in moving)
+        for condition in self._conditions:
+            if condition.weight >= least and not moving.isdisjoint(self._scopes[condition]):
+                cost += np.where(condition.holds(*map(value, condition.dims)), 0, condition.weight)
+        if least <= _Weight.DISTINCT and moving == self._groups[next(iter(moving))]:
+            taken = [size for symbol, size in sizes.items() if symbol not in moving]
+            cost += np.isin(trial[next(iter(moving))], taken) * _Weight.DISTINCT
+        best = int(np.argmin(cost))
+        sizes.update({symbol: int(trial[symbol][best]) for symbol in moving})

@@ -1,0 +1,9 @@
+"""Reads PaddlePaddle inference models, without Paddle. `translates` teaches it another operator."""
+
+from mo.formats.paddle import operators  # noqa: F401  (registers the translations, before an extension can replace one)
+from mo.formats.paddle.arguments import DType, Scalar, Vector
+from mo.formats.paddle.reader import read_paddle
+from mo.formats.paddle.scope import Scope
+from mo.formats.paddle.translation import translates
+
+__all__ = ["DType", "Scalar", "Scope", "Vector", "read_paddle", "translates"]

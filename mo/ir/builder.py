@@ -1,0 +1,117 @@
+"""Adds nodes to a graph and infers them as it goes: `build.Transpose(x, perm=[1, 0])`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mo.ir import dtypes
+from mo.ir.graph import Graph
+from mo.ir.inference import infer_in_scope
+from mo.ir.node import ABSENT, Node, Value
+from mo.ir.op import Op
+from mo.ir.tensor import Tensor, as_tensor, settled
+
+Operand: TypeAlias = "Value | Tensor | ArrayLike | None"
+
+
+class Builder:
+    """An operand is a value, None for an input left out, or anything that makes a constant.
+
+    Python integers become int64 and Python floats float32; `constant(0.5, x.dtype)` gives another type.
+    Attributes that are None are left out.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.created: list[Node] = []
+
+    @property
+    def opset(self) -> int:
+        return self.graph.model.opset
+
+    def __getattr__(self, kind: str) -> Callable[..., Value]:
+        if not kind[0].isupper():
+            raise AttributeError(kind)
+        return lambda *inputs, **attrs: self.node(kind, inputs, attrs).outputs[0]
+
+    def constant(self, value: Tensor | ArrayLike, dtype: int | None = None) -> Value:
+        if dtype is None and not isinstance(value, Tensor | np.ndarray | np.generic):
+            array = np.asarray(value)
+            dtype = dtypes.INT64 if not array.size else dtypes.FLOAT if array.dtype == np.float64 else None
+        return self.graph.model.constant(settled(as_tensor(value, dtype)))
+
+    def value(self, operand: Operand) -> Value:
+        return ABSENT if operand is None else operand if isinstance(operand, Value) else self.constant(operand)
+
+    def node(
+        self,
+        op: Op | type[Op] | str,
+        inputs: Sequence[Operand],
+        attrs: Mapping[str, Any] | None = None,
+        outputs: int = 1,
+    ) -> Node:
+        """The general form, for several outputs or another domain."""
+        values = [self.value(operand) for operand in inputs]
+        while values and values[-1] is ABSENT:
+            values.pop()
+        plain = {name: _attribute(value) for name, value in attrs.items() if value is not None} if attrs else None
+        return self._inferred(self.graph.add(op, values, plain, outputs))
+
+    def like(self, node: Node, inputs: Sequence[Operand] | None = None, **changes: Any) -> Node:
+        """A copy of a node that has no bodies, with other inputs or attributes."""
+        copy = self.node(
+            node.op, node.inputs if inputs is None else inputs, {**node.attrs, **changes}, len(node.outputs)
+        )
+        copy.name, copy.extras, copy.opset = node.name, node.extras, node.opset
+        for old, new in zip(node.outputs, copy.outputs, strict=True):
+            new.name = "" if old.name == "" else None
+        return copy
+
+    def inline(self, body: Graph, inputs: Sequence[Value] = ()) -> list[Value]:
+        """Copy a body's nodes into this graph, reading `inputs` for its own, and return its outputs."""
+        copies = {entry.value: value for entry, value in zip(body.inputs, inputs, strict=True)}
+        for node in body.sorted_nodes():
+            self._inferred(copy_node(node, self.graph, copies))
+        return [copies.get(value, value) for value in body.outputs]
+
+    def _inferred(self, node: Node) -> Node:
+        self.created.append(node)
+        for value, info in zip(node.outputs, infer_in_scope(node), strict=True):
+            value.info = info
+        return node
+
+
+def _attribute(value: Any) -> Any:
+    if isinstance(value, list | tuple | range):
+        return tuple(map(_attribute, value)) if value or isinstance(value, list | range) else value
+    if isinstance(value, np.ndarray):
+        return as_tensor(value)
+    if isinstance(value, np.generic):
+        return _attribute(value.item())
+    return int(value) if isinstance(value, bool) else value
+
+
+def copy_node(node: Node, graph: Graph, copies: dict[Value, Value]) -> Node:
+    attrs = {
+        name: _copy_body(held, graph, copies) if isinstance(held, Graph) else held for name, held in node.attrs.items()
+    }
+    inputs = [copies.get(value, value) for value in node.inputs]
+    copy = graph.add(node.op, inputs, attrs, [value.name for value in node.outputs], node.name)
+    copy.opset, copy.extras = node.opset, node.extras
+    copies.update(zip(node.outputs, copy.outputs, strict=True))
+    return copy
+
+
+def _copy_body(body: Graph, parent: Graph, copies: dict[Value, Value]) -> Graph:
+    copy = Graph(parent=parent)
+    copy.header = body.header
+    copies.update({entry.value: copy.declare_input(entry.declared, entry.default) for entry in body.inputs})
+    for node in body.sorted_nodes():
+        copy_node(node, copy, copies)
+    for value, declared in zip(body.outputs, body.declared_outputs, strict=True):
+        copy.add_output(copies.get(value, value), declared)
+    return copy

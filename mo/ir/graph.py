@@ -1,0 +1,262 @@
+"""The graph, and the one set of edits that keeps its edges, use-lists and captures true."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+import onnx
+from numpy.typing import ArrayLike
+
+from mo.errors import ModelError
+from mo.ir import dtypes
+from mo.ir.info import Info
+from mo.ir.model import DEFAULT_OPSET, Model
+from mo.ir.node import ABSENT, Node, Value
+from mo.ir.op import Op, find_op
+from mo.ir.tensor import Tensor, as_tensor
+from mo.ir.type_protos import DeclaredDim, declared_dims, read_type
+from mo.symbolic import Dim, named_size
+
+if TYPE_CHECKING:
+    DiGraph = nx.DiGraph[Node]
+else:
+    DiGraph = nx.DiGraph
+
+
+@dataclass
+class Input:
+    """A graph's input as it is declared. Inference starts from `declared`; a `default` may be overridden."""
+
+    value: Value
+    declared: onnx.ValueInfoProto
+    default: Tensor | None = None
+
+
+class _Sink(Op, register=False):
+    """Reads a graph's outputs, which makes being an output a use like any other."""
+
+
+class Graph(DiGraph):
+    """A networkx graph of `Node`s, with an edge from each producer to each of its consumers.
+
+    A value that a body reads from an outer scope is an edge to the If, Loop or Scan that owns the body.
+    Any networkx algorithm may read the graph; change it only through the methods defined here.
+    """
+
+    def __init__(self, *, opset: int = DEFAULT_OPSET, parent: Graph | None = None) -> None:
+        super().__init__()
+        self.parent = parent
+        self.model: Model = Model({"": opset}) if parent is None else parent.model
+        self.owner: Node | None = None
+        self.cannot_run = False  # a body that holds a contradiction, which rules therefore leave alone
+        self.header = onnx.GraphProto()  # name, doc string and metadata
+        self.inputs: list[Input] = []
+        self.sink = Node(self, _Sink(), {})  # not among the graph's nodes
+        self.declared_outputs: list[onnx.ValueInfoProto] = []  # their names, whatever the values are called
+        self.captures: dict[Value, int] = {}  # outer values read here or deeper, with a count of readers
+
+    @property
+    def outputs(self) -> list[Value]:
+        return self.sink.inputs
+
+    # Building
+
+    def add_input(self, name: str, dtype: Any, shape: Sequence[DeclaredDim] | None) -> Value:
+        """`dtype` is numpy's or ONNX's. A dimension is a size, a name, or None; equal names mean equal sizes."""
+        return self.declare_input(onnx.helper.make_tensor_value_info(name, dtypes.of(dtype), shape))
+
+    def declare_input(self, declared: onnx.ValueInfoProto, default: Tensor | None = None) -> Value:
+        value = Value(declared.name, self._declared_info(declared), self)
+        self.inputs.append(Input(value, declared, default))
+        return value
+
+    def fresh_input_infos(self) -> list[Info]:
+        """What the main graph's declarations say, in new symbols of which nothing is proved yet."""
+        self.model.sizes = {}
+        taken = {dim for entry in self.inputs for dim in declared_dims(entry.declared.type) or ()}
+        return [self._declared_info(entry.declared, taken) for entry in self.inputs]
+
+    def _declared_info(self, declared: onnx.ValueInfoProto, taken: Container[DeclaredDim] = ()) -> Info:
+        """What a declaration says. Only the main graph's names are trusted to mean equal sizes."""
+        sizes = self.model.sizes
+
+        def size(name: str | None, axis: int) -> Dim:
+            if name is None:
+                name = "".join(c if c.isalnum() else "_" for c in f"{declared.name}_dim{axis}")
+                while name in sizes or name in taken:
+                    name += "_"
+            if name not in sizes:
+                sizes[name] = named_size(name)
+            return sizes[name]
+
+        return read_type(declared.type, size) if self.parent is None else read_type(declared.type)
+
+    def add_output(self, value: Value, name: str | onnx.ValueInfoProto | None = None) -> None:
+        if not isinstance(name, onnx.ValueInfoProto):
+            name = onnx.ValueInfoProto(name=name or value.name or f"output_{len(self.outputs)}")
+        self.declared_outputs.append(name)
+        self._connect(self.sink, [value])
+
+    def clear_outputs(self) -> None:
+        self._disconnect(self.sink)
+        self.sink.inputs = []
+        self.declared_outputs = []
+
+    def constant(self, value: Tensor | ArrayLike, dtype: int | None = None, name: str | None = None) -> Value:
+        return self.model.constant(as_tensor(value, dtype), name)
+
+    def add(
+        self,
+        op: Op | type[Op] | str,
+        inputs: Iterable[Value] = (),
+        attrs: Mapping[str, Any] | None = None,
+        outputs: int | Iterable[str | None] = 1,
+        name: str = "",
+    ) -> Node:
+        """Add a node without inferring it; `Builder` does both. `outputs` is their number or their names."""
+        node = Node(self, op if isinstance(op, Op) else find_op(op), dict(attrs) if attrs else {}, name)
+        names = [None] * outputs if isinstance(outputs, int) else outputs
+        node.outputs = [Value(label, graph=self, producer=node, index=index) for index, label in enumerate(names)]
+        self.add_node(node)
+        self._connect(node, inputs)
+        if attrs:
+            node.bodies = tuple(body for body in attrs.values() if isinstance(body, Graph))
+        for body in node.bodies:
+            body.owner = node
+            for value in body.captures:
+                self._acquire(value, node)
+        return node
+
+    # Editing
+
+    def set_input(self, node: Node, position: int, value: Value) -> None:
+        old = node.inputs[position]
+        node.inputs[position] = value
+        if value is not ABSENT:
+            value.uses[node, position] = None
+            node.graph._acquire(value, node)
+        if old is not ABSENT and old is not value:
+            del old.uses[node, position]
+        if old is not ABSENT:
+            node.graph._release(old, node)
+
+    def replace(self, old: Value, new: Value) -> None:
+        """Make every reader of `old` read `new`, in bodies and among the outputs too."""
+        for node, position in list(old.uses):
+            if node is not new.producer:
+                self.set_input(node, position, new)
+
+    def remove(self, node: Node) -> None:
+        """Remove a node whose outputs nobody reads."""
+        node.alive = False
+        self._disconnect(node)
+        for body in node.bodies:
+            for inner in [body.sink, *body]:
+                body.remove(inner)
+        if node is not self.sink:
+            self.remove_node(node)
+
+    def remove_unused(self) -> None:
+        """Remove every node that no output depends on, in bodies too."""
+        for node in reversed(self.sorted_nodes()):
+            if not any(value.uses for value in node.outputs):
+                self.remove(node)
+            else:
+                for body in node.bodies:
+                    body.remove_unused()
+
+    def _connect(self, node: Node, values: Iterable[Value]) -> None:
+        for value in values:
+            if value is not ABSENT:
+                value.uses[node, len(node.inputs)] = None
+                if value.graph is not None:
+                    self._acquire(value, node)
+            node.inputs.append(value)
+
+    def _disconnect(self, node: Node) -> None:
+        # `node.inputs` stays as it is: a deferred value may still be computed from this node.
+        for position, value in enumerate(node.inputs):
+            if value is not ABSENT:
+                del value.uses[node, position]
+                if value.graph is not self:
+                    self._release(value, node)
+
+    def _acquire(self, value: Value, reader: Node) -> None:
+        if value.graph is self:
+            if value.producer is not None and reader is not self.sink:
+                if edge := self.get_edge_data(value.producer, reader):
+                    edge["reads"] += 1
+                else:
+                    self.add_edge(value.producer, reader, reads=1)
+        elif value.graph is not None:
+            if self.parent is None:
+                raise ModelError(f"{reader} reads {value.name!r}, which belongs to another graph")
+            count = self.captures[value] = self.captures.get(value, 0) + 1
+            if count == 1 and self.owner is not None:
+                self.parent._acquire(value, self.owner)
+
+    def _release(self, value: Value, reader: Node) -> None:
+        if value.graph is self:
+            if value.producer is not None and (edge := self.get_edge_data(value.producer, reader)):
+                edge["reads"] -= 1
+                if not edge["reads"]:
+                    self.remove_edge(value.producer, reader)
+        elif value.graph is not None:
+            self.captures[value] -= 1
+            if not self.captures[value]:
+                del self.captures[value]
+                if self.parent is not None and self.owner is not None:
+                    self.parent._release(value, self.owner)
+
+    # Reading
+
+    def sorted_nodes(self) -> list[Node]:
+        """Producers before consumers, and otherwise in the order they were added."""
+        placed: dict[Node, None] = {}
+        for node in self:
+            if all(map(placed.__contains__, self.predecessors(node))):
+                placed[node] = None
+            else:
+                self._place_with_producers(node, placed)
+        return list(placed)
+
+    def _place_with_producers(self, root: Node, placed: dict[Node, None]) -> None:
+        stack, entered = [root], set()
+        while stack:
+            node = stack[-1]
+            if node not in entered and node not in placed:
+                entered.add(node)
+                waiting = [other for other in self.predecessors(node) if other not in placed]
+                if cyclic := next(filter(entered.__contains__, waiting), None):
+                    raise ModelError(f"the graph has a cycle through {cyclic}")
+                stack += reversed(waiting)
+            else:
+                placed[stack.pop()] = None
+
+    def walk(self) -> Iterator[Node]:
+        """Every node in order, each followed by those of its bodies."""
+        for node in self.sorted_nodes():
+            yield node
+            for body in node.bodies:
+                yield from body.walk()
+
+    def scopes(self) -> Iterator[Graph]:
+        """This graph and all the bodies within it."""
+        yield self
+        for node in self:
+            for body in node.bodies:
+                yield from body.scopes()
+
+    def constants(self) -> list[Value]:
+        """The constants that are read here or in a body."""
+        readers = (node for scope in self.scopes() for node in (*scope, scope.sink))
+        found = {value: None for node in readers for value in node.inputs if value.graph is None}
+        found.pop(ABSENT, None)
+        return list(found)
+
+    def sees(self, value: Value) -> bool:
+        """Whether the value's scope includes this graph."""
+        return value.graph is None or value.graph is self or (self.parent is not None and self.parent.sees(value))

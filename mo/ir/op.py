@@ -1,0 +1,151 @@
+"""The base class of operators, and their registry."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from mo.ir.axes import Axes
+from mo.ir.info import Info
+from mo.ir.node import ABSENT, Node, Value
+from mo.ir.tensor import Array, ArrayTensor, Tensor
+
+if TYPE_CHECKING:
+    from mo.ir.builder import Builder
+
+Infos: TypeAlias = "Info | Sequence[Info]"
+Arrays: TypeAlias = "Array | Sequence[Array] | None"
+Values: TypeAlias = "Value | Sequence[Value] | None"
+
+
+@dataclass(slots=True)
+class Form:
+    """A node as one opset spells it."""
+
+    op_type: str
+    inputs: list[Value]
+    attrs: dict[str, Any]
+
+
+class Op:
+    """Everything about one operator. Subclassing registers it under its class name and `domain`.
+
+    A base shared by a family passes `register=False`.
+    """
+
+    name = ""
+    domain = ""
+    kind = ""
+    aliases: tuple[str, ...] = ()  # older names that read as this operator
+
+    defaults: Mapping[str, Any] = {}
+    promoted: Mapping[str, tuple[int, int]] = {}  # an old attribute's input position, and the opset that moved it
+    standard = True  # False for an operator that no runtime knows, which must be lowered
+    commutative = False
+    kernel_types: frozenset[int] | None = None  # where onnxruntime runs fewer types than ONNX allows
+    kernel_input = 0  # the input whose type picks the kernel
+    moves: tuple[int, ...] | slice = ()  # inputs whose elements `evaluate` only moves, so they may be symbolic
+    always_evaluates = False  # once `infer` has passed, `evaluate` neither fails nor declines
+
+    def __init_subclass__(cls, register: bool = True) -> None:
+        if register:
+            cls.name = cls.__dict__.get("name", cls.__name__)
+            cls.kind = kind_of(cls.domain, cls.name)
+            op = cls()
+            _registry.update({kind_of(cls.domain, name): op for name in (cls.name, *cls.aliases)})
+
+    def infer(self, node: Node) -> Infos:
+        """Each output's type and shape, and its value where that follows without `evaluate`.
+
+        Raises ModelError if the node cannot run, and never edits the graph.
+        """
+        raise NotImplementedError(f"{type(self).__name__} defines no infer()")
+
+    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+        """The outputs for constant inputs (arrays, or None where left out). None declines to fold."""
+        return None
+
+    def evaluate_symbolic(self, node: Node) -> Arrays:
+        """The outputs as object arrays, where some input has symbolic elements. The default serves `moves`."""
+        positions = range(len(node.inputs))
+        moved = positions[self.moves] if isinstance(self.moves, slice) else self.moves
+        if not moved:
+            return None
+        operands = [value.elements if at in moved else value.array for at, value in enumerate(node.inputs)]
+        if any(array is None and value is not ABSENT for array, value in zip(operands, node.inputs, strict=True)):
+            return None
+        return self.evaluate(node, *operands)
+
+    def defer(self, node: Node, shape: tuple[int, ...], *inputs: Tensor) -> Tensor | None:
+        """A large output as a view or a stream over the inputs, where that beats computing it whole."""
+        return None
+
+    def is_random(self, node: Node) -> bool:
+        """Whether two runs on the same inputs may differ. Such a node is neither folded nor merged."""
+        return any(inner.op.is_random(inner) for body in node.bodies for inner in body)
+
+    def stays(self, node: Node) -> bool:
+        """Whether the node is kept even on constant inputs, as a runtime wants DequantizeLinear to be."""
+        return False
+
+    def multiply_accumulates(self, node: Node) -> Any:
+        """The Dim that `mo inspect` counts for this node."""
+        return 0
+
+    def axes(self, node: Node) -> Axes | None:
+        """Which operands refer to axes; None if a Transpose cannot pass through this node."""
+        return None
+
+    def decode(self, form: Form, opset: int, constant: Callable[[Tensor], Value]) -> None:
+        """Turn what a file of this opset holds into the newest form. The default serves `promoted`."""
+        for name, (position, since) in self.promoted.items():
+            if opset < since and name in form.attrs:
+                held = form.attrs.pop(name)
+                is_float = isinstance(held, float) or (isinstance(held, tuple) and float in map(type, held))
+                form.inputs += [ABSENT] * (position + 1 - len(form.inputs))
+                form.inputs[position] = constant(ArrayTensor(held, 1 if is_float else 7))
+
+    def encode(self, node: Node, opset: int) -> Form | None:
+        """The node as this opset spells it, or None if no single node can. The default serves `promoted`."""
+        form = Form(self.name, node.inputs, node.attrs)
+        for name, (position, since) in self.promoted.items():
+            if opset < since and (value := node.input(position)):
+                if (array := value.array) is None:
+                    return None
+                form.attrs = {**form.attrs, name: tuple(array.ravel().tolist()) if array.ndim else array.item()}
+                form.inputs = [ABSENT if at == position else other for at, other in enumerate(form.inputs)]
+        while form.inputs and form.inputs[-1] is ABSENT:
+            form.inputs = form.inputs[:-1]
+        return form
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        """The outputs from simpler operators, for when the target lacks this node or the user avoids it."""
+        return None
+
+    def __repr__(self) -> str:
+        return self.kind
+
+
+_registry: dict[str, Op] = {}
+
+
+def kind_of(domain: str, name: str) -> str:
+    return f"{domain}.{name}" if domain else name
+
+
+def registered_ops() -> Mapping[str, Op]:
+    """Every operator that has a class, by kind and by alias."""
+    import_module("mo.ops")
+    return _registry
+
+
+def find_op(kind: str | type[Op]) -> Op:
+    """The operator of this kind or class. One without a class of its own gets the general fallback."""
+    name = kind if isinstance(kind, str) else kind.kind
+    if (op := _registry.get(name) or registered_ops().get(name)) is not None:
+        return op
+    domain, _, op_type = name.rpartition(".")
+    fallback: Op = import_module("mo.ops.fallback").fallback_for(domain, op_type)
+    return fallback

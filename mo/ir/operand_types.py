@@ -1,0 +1,37 @@
+"""Refuses operands of a type that the standard forbids, once for all operators, so that none need look."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import onnx.defs
+
+from mo.errors import ModelError
+from mo.ir import dtypes
+from mo.ir.node import Node
+from mo.ir.schemas import signature
+
+
+def check_operand_types(node: Node) -> None:
+    if node.op.standard and (fault := _fault(node.op.domain, node.op.name, *[value.dtype for value in node.inputs])):
+        raise ModelError(f"{node}: {fault}")
+
+
+@cache
+def _fault(domain: str, name: str, *types: int) -> str | None:
+    # A node has its operator's newest form, which also allows the most types.
+    known = signature(domain, name, onnx.defs.onnx_opset_version())
+    if known is None or not known.inputs:
+        return None
+    groups: dict[str, int] = {}
+    for position, dtype in enumerate(types):
+        parameter = known.input(position)
+        if not dtype:
+            continue
+        if dtype not in parameter.dtypes:
+            return f"its input {position} cannot be a {dtypes.name(dtype)} tensor"
+        first = groups.setdefault(parameter.group, dtype)
+        # onnxruntime's own normalizations, which predate the standard's, mix precisions.
+        if parameter.uniform and first != dtype and not {first, dtype} <= dtypes.FLOATS:
+            return f"its input {position} is {dtypes.name(dtype)}, but must be {dtypes.name(first)} like an earlier one"
+    return None

@@ -1,0 +1,123 @@
+"""Makes an Attention node of softmax(q @ k.T * scale + mask) @ v. The rules in heads.py then widen it."""
+
+from __future__ import annotations
+
+import math
+from functools import reduce
+
+from mo.ir.info import Shape
+from mo.ir.node import Node, Value
+from mo.ops.common import same_shape
+from mo.ops.movement import permutation
+from mo.passes.common.formulas import reshape
+from mo.passes.common.scalar_arithmetic import can_make, private_source
+from mo.passes.common.value_ranges import extent
+from mo.passes.fusions.attention.heads import is_plain_scale
+from mo.passes.fusions.attention.masks import HUGE, attention_mask, without_causal
+from mo.passes.fusions.attention.nan_guards import guarded, values_are_never_infinite, values_share_nans
+from mo.passes.fusions.attention.scores import Pattern, attention_around, regroups
+from mo.rewriting.rule import Rewrite, Stage, rule
+from mo.symbolic import product, surely_equal, surely_nonzero
+
+
+def _last_two_swapped(rank: int) -> list[int]:
+    return [*range(rank - 2), rank - 1, rank - 2]
+
+
+def _untransposed(build: Rewrite, keys: Value) -> Value:
+    """Exporters may merge the batch with the heads just to transpose the keys."""
+    outer = keys.producer
+    swap = outer.inputs[0].made_by("Transpose") if regroups(outer) else None
+    if outer and swap and list(permutation(swap)) == _last_two_swapped(swap.output.rank):
+        shape = [keys.shape[axis] for axis in _last_two_swapped(keys.rank)]
+        if result := reshape(build, swap.inputs[0], shape, keys, *outer.inputs[1:]):
+            return result
+    return build.Transpose(keys, perm=_last_two_swapped(keys.rank))
+
+
+def _regrouped(build: Rewrite, x: Value, leading: Shape, *near: Value) -> Value | None:
+    """`x` with these axes before its last two, if it has a matrix for each batch entry and head."""
+    complete = x.rank > 2 and surely_equal(product(x.shape[:-2]), product(leading))
+    return reshape(build, x, (*leading, *x.shape[-2:]), *near) if complete else None
+
+
+def _operands(build: Rewrite, leading: Shape, *given: Value) -> list[Value] | None:
+    """Queries, keys and values as [batch, heads, sequence, size]. All heads may share the keys and values."""
+    if same_shape(given[0].shape[:-2], leading) and all(same_shape(x.shape[:-2], (leading[0], 1)) for x in given[1:]):
+        return list(given)
+    operands = [operand for x in given if (operand := _regrouped(build, x, leading, *given))]
+    return operands if len(operands) == len(given) else None
+
+
+def _is_like_adding(pattern: Pattern, fill: float) -> bool:
+    """Whether to put `fill` in place of a score is to add it, even though that hides a score that is not finite."""
+    return fill < -HUGE and values_share_nans(pattern) and (fill == -math.inf or values_are_never_infinite(pattern))
+
+
+def _terms(build: Rewrite, pattern: Pattern, leading: Shape, *near: Value) -> list[Value] | None:
+    """What the masks add to the scores."""
+    terms: list[Value] = []
+    for masking in pattern.scores.maskings:
+        node, adds = masking.node, masking.node.kind == "Add"
+        term: Value | None = masking.operand if adds else node.inputs[0]
+        assert term is not None
+        if not same_shape(node.output.shape[:-2], leading) and (term.rank > 4 or product(term.shape[:-2]) != 1):
+            term = _regrouped(build, term, leading, *near)
+        if term is None:
+            return None
+        if not adds:
+            if not _is_like_adding(pattern, masking.operand.scalar or 0):
+                return None
+            kept = reduce(build.Add, terms) if terms else build.constant(0, node.output.dtype)
+            branches = (kept, build.constant(masking.operand.scalar, node.output.dtype))
+            terms, term = [], build.Where(term, *(branches if masking.position == 1 else branches[::-1]))
+        terms.append(term)
+    return terms
+
+
+def _is_runnable(pattern: Pattern, leading: Shape) -> bool:
+    """onnxruntime's kernel takes one type, and refuses an empty batch or sequence."""
+    scores, result = pattern.scores, pattern.total.output
+    typed = [scores.product, *(masking.node for masking in scores.maskings)]
+    sizes = (*pattern.softmax.output.shape, scores.product.inputs[0].shape[-1], result.shape[-1])
+    return (
+        all(node.output.dtype == result.dtype for node in typed)
+        and all(map(surely_nonzero, sizes))
+        and surely_equal(product(result.shape[:-2]), product(leading))
+    )
+
+
+@rule("Softmax", stage=Stage.FUSE)
+def fuse_attention(node: Node, build: Rewrite) -> None:
+    """softmax(q @ k.T * scale + mask) @ v = attention(q, k, v, mask)"""
+    pattern = attention_around(node) if can_make(build, "Attention") else None
+    leading = pattern and pattern.batch_and_heads()
+    if not (pattern and leading and _is_runnable(pattern, leading)):
+        return
+    scores, result = pattern.scores, pattern.total.output
+    query, key = map(private_source, scores.product.inputs)
+    scale, rows = scores.scale * query.slope * key.slope, node.output.shape[-2:]
+    near = (
+        query.value,
+        _untransposed(build, key.value) if scores.product.kind == "MatMul" else key.value,
+        pattern.values,
+    )
+    operands, terms = _operands(build, leading, *near), _terms(build, pattern, leading, *near)
+    if operands is None or terms is None or not is_plain_scale(scale):
+        return
+    hides_nans = pattern.guard is not None and not (all(map(extent, terms)) and values_share_nans(pattern))
+    others = without_causal(terms, *rows)
+    if terms := terms if others is None else others:
+        if not (mask := attention_mask(build, terms, rows, pattern.guard is not None, *near)):
+            return
+        operands.append(mask)
+    y = build.Attention(
+        *operands,
+        scale=float(scale),
+        is_causal=None if others is None else 1,
+        softcap=scores.softcap,
+        softmax_precision=None if node.output.dtype == result.dtype else node.output.dtype,
+    )
+    exact = guarded(build, y, operands[2]) if hides_nans else y
+    if regrouped := exact and reshape(build, exact, result.shape, *near):
+        build.replace(result, regrouped)
