@@ -13,10 +13,9 @@ from mo.errors import UsageError
 from mo.formats.loading import ModelLike, PathLike, read_annotated, read_model
 from mo.formats.onnx.writer import write_onnx
 from mo.formats.staging import staged
+from mo.ir import Graph, Value
 from mo.ir.builder import copy_node
-from mo.ir.graph import Graph
 from mo.ir.inference import infer_graph
-from mo.ir.node import Value
 from mo.options import Options
 from mo.pipeline import convert as pipeline
 from mo.pipeline.extensions import load_extensions

@@ -1,12 +1,7 @@
 """Everything that a file of operators and rules imports. Ours are written with the same names."""
 
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.axes import Axes, Rank, checked_axis
-from mo.ir.builder import Builder
-from mo.ir.info import Info
-from mo.ir.node import Node, Value
-from mo.ir.op import Op
+from mo.ir import Axes, Builder, Info, Node, Op, Rank, Value, checked_axis, dtypes
 from mo.ops.common import broadcast_shapes
 from mo.rewriting.rule import Rewrite, Stage, rule
 from mo.symbolic import (

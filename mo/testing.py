@@ -19,11 +19,8 @@ import onnx.parser
 from numpy.typing import ArrayLike
 
 from mo.formats.loading import read_model
-from mo.ir import dtypes
-from mo.ir.graph import Graph
+from mo.ir import ABSENT, Array, Graph, Value, dtypes
 from mo.ir.inference import infer_graph
-from mo.ir.node import ABSENT, Value
-from mo.ir.tensor import Array
 from mo.ir.type_protos import declared_dims
 from mo.options import Options
 from mo.pipeline.convert import optimize_graph

@@ -1,9 +1,13 @@
-"""One class for each operator, in files by family: `from mo.ops import GatherElements`."""
+"""One class for each operator, in files by family: `from mo.ops import GatherElements`.
+
+Imports protos and below.
+"""
 
 from importlib import import_module
 from pkgutil import iter_modules
 
-from mo.ir.op import Op, registered_ops
+from mo.ir import Op
+from mo.ir.op import registered_ops
 
 for _module in iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")

@@ -8,11 +8,7 @@ from typing import Any
 import numpy as np
 
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.builder import Builder
-from mo.ir.node import Node, Value
-from mo.ir.op import Arrays, Infos, Values
-from mo.ir.tensor import Array
+from mo.ir import Array, Arrays, Builder, Infos, Node, Value, Values, dtypes
 from mo.ops.common import widened
 from mo.ops.elementwise import Elementwise
 

@@ -7,11 +7,7 @@ import math
 import numpy as np
 
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.builder import Builder
-from mo.ir.info import Info, Shape
-from mo.ir.node import ABSENT, Node, Value
-from mo.ir.op import Form, Infos, Values
+from mo.ir import ABSENT, Builder, Form, Info, Infos, Node, Shape, Value, Values, dtypes
 from mo.ops.activation import SINGLE_AND_HALF
 from mo.ops.fallback import EvaluatedByReference
 from mo.ops.normalization import converted

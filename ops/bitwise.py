@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mo.ir.node import Node
-from mo.ir.op import Arrays
+from mo.ir import Arrays, Node
 from mo.ops.elementwise import Elementwise
 from mo.ops.fallback import evaluate_by_reference
 

@@ -8,14 +8,9 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.axes import Axes
-from mo.ir.builder import Builder
+from mo.ir import Arrays, Axes, Builder, Form, Info, Infos, Node, Tensor, Values, dtypes
 from mo.ir.inference import infer_node
-from mo.ir.info import Info
-from mo.ir.node import Node
-from mo.ir.op import Arrays, Form, Infos, Values
-from mo.ir.tensor import Tensor, elementwise
+from mo.ir.tensor import elementwise
 from mo.ops.common import widened
 from mo.ops.fallback import EvaluatedByReference
 from mo.symbolic import Dim, Real

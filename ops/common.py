@@ -9,11 +9,7 @@ from itertools import zip_longest
 import numpy as np
 
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.builder import Builder
-from mo.ir.info import Shape
-from mo.ir.node import UnknownRankError, Value
-from mo.ir.tensor import Array
+from mo.ir import Array, Builder, Shape, UnknownRankError, Value, dtypes
 from mo.symbolic import Dim, product, require_at_least, require_broadcast, resolve, surely_equal, unknown_size
 
 _MOST_AXES = 64  # numpy's limit

@@ -9,12 +9,23 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir.axes import Axes, Rank, checked_axis
-from mo.ir.builder import Builder
-from mo.ir.info import Info, Shape
-from mo.ir.node import Node, UnknownRankError
-from mo.ir.op import Arrays, Form, Infos, Op, Values
-from mo.ir.tensor import Tensor, concatenate
+from mo.ir import (
+    Arrays,
+    Axes,
+    Builder,
+    Form,
+    Info,
+    Infos,
+    Node,
+    Op,
+    Rank,
+    Shape,
+    Tensor,
+    UnknownRankError,
+    Values,
+    checked_axis,
+)
+from mo.ir.tensor import concatenate
 from mo.ops.common import replaced, unknown_shape
 from mo.symbolic import Dim, product, require_at_least, require_equal, resolve, surely_nonzero, unknown_size
 

@@ -6,11 +6,7 @@ from collections.abc import Callable
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.info import Info, Shape
-from mo.ir.node import ABSENT, Node, UnknownRankError, Value
-from mo.ir.op import Form, Infos, Op
-from mo.ir.tensor import Tensor
+from mo.ir import ABSENT, Form, Info, Infos, Node, Op, Shape, Tensor, UnknownRankError, Value, dtypes
 from mo.ops.common import broadcast_shapes, replaced, require_rank
 from mo.ops.conv_pool import Conv
 from mo.ops.matmul import Gemm, matmul_shape

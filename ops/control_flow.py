@@ -10,14 +10,23 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.axes import checked_axis
-from mo.ir.graph import Graph
+from mo.ir import (
+    ABSENT,
+    ArrayTensor,
+    Form,
+    Graph,
+    Info,
+    Infos,
+    Node,
+    Op,
+    OptionalInfo,
+    SequenceInfo,
+    Value,
+    checked_axis,
+    dtypes,
+)
 from mo.ir.inference import infer_body
-from mo.ir.info import Info, OptionalInfo, SequenceInfo
-from mo.ir.node import ABSENT, Node, Value
-from mo.ir.op import Form, Infos, Op
-from mo.ir.tensor import ArrayTensor, DeclinedError
+from mo.ir.tensor import DeclinedError
 from mo.ir.type_protos import declared_dims
 from mo.ops.loop_bodies import ConstantRun, FixedPoint, Trips
 from mo.ops.sequences import sequence_of

@@ -11,11 +11,7 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.info import Info
-from mo.ir.node import Node
-from mo.ir.op import Arrays, Infos
-from mo.ir.tensor import Array
+from mo.ir import Array, Arrays, Info, Infos, Node, dtypes
 from mo.ops.common import require_rank, sizes, unknown_shape, widened
 from mo.ops.fallback import EvaluatedByReference
 from mo.symbolic import Dim, ceil_div, product, require_at_least, require_equal

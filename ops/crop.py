@@ -7,12 +7,7 @@ from typing import Any
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir.axes import Axes, checked_axes, checked_axis
-from mo.ir.builder import Builder
-from mo.ir.info import Info
-from mo.ir.node import Node, Value
-from mo.ir.op import Arrays, Form, Infos, Op, Values
-from mo.ir.tensor import Tensor
+from mo.ir import Arrays, Axes, Builder, Form, Info, Infos, Node, Op, Tensor, Value, Values, checked_axes, checked_axis
 from mo.ops.common import as_int64, require_indices
 from mo.ops.slice import TO_END, Span, take
 from mo.symbolic import Dim, require_at_least

@@ -8,12 +8,21 @@ from typing import Any
 import numpy as np
 
 from mo import symbolic
-from mo.ir import dtypes
-from mo.ir.axes import Axes, checked_axes, checked_axis
-from mo.ir.info import Info
-from mo.ir.node import Node, Value
-from mo.ir.op import Arrays, Form, Infos, Op
-from mo.ir.tensor import ArrayTensor, Tensor
+from mo.ir import (
+    Arrays,
+    ArrayTensor,
+    Axes,
+    Form,
+    Info,
+    Infos,
+    Node,
+    Op,
+    Tensor,
+    Value,
+    checked_axes,
+    checked_axis,
+    dtypes,
+)
 from mo.ops.common import replaced, widened
 from mo.ops.kernels import LONG_UNSIGNED, all_types_but
 from mo.ops.movement import require_single

@@ -5,11 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.builder import Builder
-from mo.ir.info import Info
-from mo.ir.node import Node, Value
-from mo.ir.op import Infos, Values
+from mo.ir import Builder, Info, Infos, Node, Value, Values, dtypes
 from mo.ops.common import require_rank
 from mo.ops.conv_pool import Window, windows
 from mo.ops.fallback import EvaluatedByReference

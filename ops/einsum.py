@@ -11,10 +11,7 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir.builder import Builder
-from mo.ir.info import Info
-from mo.ir.node import Node, UnknownRankError, Value
-from mo.ir.op import Arrays, Infos, Op, Values
+from mo.ir import Arrays, Builder, Info, Infos, Node, Op, UnknownRankError, Value, Values
 from mo.ops.common import widened
 from mo.symbolic import Dim, require_broadcast, require_equal
 

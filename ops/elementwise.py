@@ -12,13 +12,8 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.axes import Axes
-from mo.ir.builder import Builder
-from mo.ir.info import Info
-from mo.ir.node import ABSENT, Node, Value
-from mo.ir.op import Arrays, Form, Infos, Op, Values
-from mo.ir.tensor import Array, Tensor, elementwise
+from mo.ir import ABSENT, Array, Arrays, Axes, Builder, Form, Info, Infos, Node, Op, Tensor, Value, Values, dtypes
+from mo.ir.tensor import elementwise
 from mo.ops.common import broadcast_shapes, widened
 from mo.ops.kernels import SHORT_INTEGERS, all_types_but
 from mo.symbolic import Dim, Real

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mo.ir.info import Info, Shape
-from mo.ir.node import Node
-from mo.ir.op import Infos, Op
+from mo.ir import Info, Infos, Node, Op, Shape
 from mo.ops.common import unknown_shape
 from mo.symbolic import substitute
 

@@ -8,13 +8,23 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.axes import Axes, Rank, checked_axis
-from mo.ir.builder import Builder
-from mo.ir.info import Info
-from mo.ir.node import Node, UnknownRankError, Value
-from mo.ir.op import Arrays, Form, Infos, Op, Values
-from mo.ir.tensor import Array
+from mo.ir import (
+    Array,
+    Arrays,
+    Axes,
+    Builder,
+    Form,
+    Info,
+    Infos,
+    Node,
+    Op,
+    Rank,
+    UnknownRankError,
+    Value,
+    Values,
+    checked_axis,
+    dtypes,
+)
 from mo.ops.common import as_int64, replaced, require_indices, require_rank
 from mo.ops.kernels import LONG_UNSIGNED, SHORT_INTEGERS, all_types_but
 from mo.symbolic import Dim, require_at_least

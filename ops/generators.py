@@ -10,12 +10,23 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.builder import Builder
-from mo.ir.info import MOST_SYMBOLIC, Info
-from mo.ir.node import Node, UnknownRankError, Value
-from mo.ir.op import Arrays, Form, Infos, Op, Values
-from mo.ir.tensor import ArrayTensor, Deferred, SparseTensor, Tensor
+from mo.ir import (
+    Arrays,
+    ArrayTensor,
+    Builder,
+    Form,
+    Info,
+    Infos,
+    Node,
+    Op,
+    Tensor,
+    UnknownRankError,
+    Value,
+    Values,
+    dtypes,
+)
+from mo.ir.info import MOST_SYMBOLIC
+from mo.ir.tensor import Deferred, SparseTensor
 from mo.ops.common import sizes, widened
 from mo.symbolic import Dim, Real
 

@@ -7,10 +7,7 @@ import operator
 import numpy as np
 
 from mo import symbolic
-from mo.ir import dtypes
-from mo.ir.builder import Builder
-from mo.ir.node import Node
-from mo.ir.op import Arrays, Values
+from mo.ir import Arrays, Builder, Node, Values, dtypes
 from mo.ops.elementwise import Elementwise
 from mo.ops.kernels import SHORT_INTEGERS, all_types_but
 

@@ -6,11 +6,9 @@ from collections.abc import Callable, Sequence
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir.graph import Graph
+from mo.ir import ABSENT, ArrayTensor, Graph, Info, Node, OptionalInfo, SequenceInfo
 from mo.ir.inference import infer_body
-from mo.ir.info import Info, OptionalInfo, SequenceInfo
-from mo.ir.node import ABSENT, Node
-from mo.ir.tensor import ArrayTensor, DeclinedError
+from mo.ir.tensor import DeclinedError
 from mo.ops.fallback import EvaluatedByReference, Fallback
 from mo.symbolic import Dim, symbols_of, unknown_size
 

@@ -6,12 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mo.ir import dtypes
-from mo.ir.builder import Builder
-from mo.ir.info import Info, Shape
-from mo.ir.node import Node, Value
-from mo.ir.op import Arrays, Form, Infos, Op, Values
-from mo.ir.tensor import Array
+from mo.ir import Array, Arrays, Builder, Form, Info, Infos, Node, Op, Shape, Value, Values, dtypes
 from mo.ops.common import broadcast_shapes, require_rank, widened
 from mo.ops.fallback import EvaluatedByReference
 from mo.ops.operands import shape_of_rank

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from mo.ir import dtypes
-from mo.ir.info import Info
-from mo.ir.node import Node, UnknownRankError, Value
-from mo.ir.op import Infos
+from mo.ir import Info, Infos, Node, UnknownRankError, Value, dtypes
 from mo.ops.fallback import EvaluatedByReference
 from mo.symbolic import Dim, product, unknown_size
 

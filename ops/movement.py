@@ -8,13 +8,8 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.axes import Axes, checked_axes
-from mo.ir.builder import Builder
-from mo.ir.info import Info
-from mo.ir.node import Node, Value
-from mo.ir.op import Arrays, Form, Infos, Op, Values
-from mo.ir.tensor import Array, Tensor, transposed
+from mo.ir import Array, Arrays, Axes, Builder, Form, Info, Infos, Node, Op, Tensor, Value, Values, checked_axes, dtypes
+from mo.ir.tensor import transposed
 from mo.ops.common import broadcast_shapes, sizes, unknown_shape
 from mo.ops.elementwise import cast_like, has_foreign_type
 from mo.ops.fallback import evaluate_by_reference

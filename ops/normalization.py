@@ -8,13 +8,23 @@ from typing import Any
 import numpy as np
 
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.axes import Axes, checked_axes, checked_axis
-from mo.ir.builder import Builder
-from mo.ir.info import Info
-from mo.ir.node import Node, Value
-from mo.ir.op import Arrays, Form, Infos, Op, Values
-from mo.ir.tensor import Array, Tensor
+from mo.ir import (
+    Array,
+    Arrays,
+    Axes,
+    Builder,
+    Form,
+    Info,
+    Infos,
+    Node,
+    Op,
+    Tensor,
+    Value,
+    Values,
+    checked_axes,
+    checked_axis,
+    dtypes,
+)
 from mo.ops.activation import SINGLE_AND_HALF
 from mo.ops.common import broadcast_shapes, require_rank, widened
 from mo.symbolic import require_equal

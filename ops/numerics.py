@@ -6,10 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mo.ir import dtypes
-from mo.ir.builder import Builder
-from mo.ir.node import Node
-from mo.ir.op import Arrays, Values
+from mo.ir import Arrays, Builder, Node, Values, dtypes
 from mo.ops.elementwise import Elementwise
 
 

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.info import Shape
-from mo.ir.node import Node, Value
+from mo.ir import Node, Shape, Value, dtypes
 from mo.ops.common import unknown_shape
 from mo.symbolic import Dim, require_at_least, resolve, unknown_size
 

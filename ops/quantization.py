@@ -7,13 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mo.ir import dtypes
-from mo.ir.axes import Axes, checked_axis
-from mo.ir.builder import Builder
-from mo.ir.info import Info
-from mo.ir.node import ABSENT, Node, Value
-from mo.ir.op import Arrays, Form, Infos, Values
-from mo.ir.tensor import Array
+from mo.ir import ABSENT, Array, Arrays, Axes, Builder, Form, Info, Infos, Node, Value, Values, checked_axis, dtypes
 from mo.ops.fallback import EvaluatedByReference, Fallback
 from mo.ops.operands import element_type
 

@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.builder import Builder
-from mo.ir.info import Info
-from mo.ir.node import Node
-from mo.ir.op import Infos, Op, Values
+from mo.ir import Builder, Info, Infos, Node, Op, Values, dtypes
 from mo.ops.operands import element_type, shape_of_rank
 
 

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from mo import symbolic
-from mo.ir.builder import Builder
-from mo.ir.info import Info
-from mo.ir.node import Node
-from mo.ir.op import Infos, Values
+from mo.ir import Builder, Info, Infos, Node, Values
 from mo.ops.fallback import EvaluatedByReference
 from mo.ops.operands import shape_of_rank
 from mo.symbolic import Dim, product, require_equal

@@ -9,13 +9,7 @@ from typing import Any
 import numpy as np
 
 from mo import symbolic
-from mo.ir import dtypes
-from mo.ir.axes import Axes, Rank, checked_axis
-from mo.ir.builder import Builder
-from mo.ir.info import Info
-from mo.ir.node import Node
-from mo.ir.op import Arrays, Form, Infos, Op, Values
-from mo.ir.tensor import Array
+from mo.ir import Array, Arrays, Axes, Builder, Form, Info, Infos, Node, Op, Rank, Values, checked_axis, dtypes
 from mo.ops.common import replaced, unknown_shape, vector_length, widened
 from mo.ops.kernels import LONG_UNSIGNED, SHORT_INTEGERS, all_types_but
 from mo.symbolic import Dim

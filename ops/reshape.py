@@ -8,13 +8,23 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.axes import Axes, Rank, checked_axes
-from mo.ir.builder import Builder
-from mo.ir.info import Info, Shape
-from mo.ir.node import Node, UnknownRankError
-from mo.ir.op import Arrays, Form, Infos, Op, Values
-from mo.ir.tensor import Tensor
+from mo.ir import (
+    Arrays,
+    Axes,
+    Builder,
+    Form,
+    Info,
+    Infos,
+    Node,
+    Op,
+    Rank,
+    Shape,
+    Tensor,
+    UnknownRankError,
+    Values,
+    checked_axes,
+    dtypes,
+)
 from mo.ops.common import unknown_shape, vector_length
 from mo.symbolic import Dim, bounds, product, require_at_least, require_equal, resolve, surely_different
 

@@ -11,13 +11,21 @@ import onnx
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.axes import Axes, checked_axes
-from mo.ir.builder import Builder
-from mo.ir.info import Info
-from mo.ir.node import ABSENT, Node, Value
-from mo.ir.op import Form, Infos, Values
-from mo.ir.tensor import ArrayTensor, Tensor
+from mo.ir import (
+    ABSENT,
+    ArrayTensor,
+    Axes,
+    Builder,
+    Form,
+    Info,
+    Infos,
+    Node,
+    Tensor,
+    Value,
+    Values,
+    checked_axes,
+    dtypes,
+)
 from mo.ops.common import sizes, unknown_shape, vector_length
 from mo.ops.fallback import EvaluatedByReference
 from mo.symbolic import Dim

@@ -6,11 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mo.ir.axes import Axes, checked_axis
-from mo.ir.info import Info
-from mo.ir.node import Node
-from mo.ir.op import Arrays, Form, Infos, Op
-from mo.ir.tensor import Array
+from mo.ir import Array, Arrays, Axes, Form, Info, Infos, Node, Op, checked_axis
 from mo.ops.common import widened
 from mo.ops.fallback import evaluate_by_reference
 from mo.ops.gather import all_inside, own_positions

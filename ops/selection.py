@@ -7,12 +7,7 @@ from typing import Any
 import numpy as np
 
 from mo import symbolic
-from mo.ir import dtypes
-from mo.ir.axes import checked_axis
-from mo.ir.info import Info
-from mo.ir.node import Node
-from mo.ir.op import Arrays, Infos, Op
-from mo.ir.tensor import SMALL, ArrayTensor
+from mo.ir import SMALL, Arrays, ArrayTensor, Info, Infos, Node, Op, checked_axis, dtypes
 from mo.ops.common import replaced
 from mo.ops.fallback import EvaluatedByReference
 from mo.ops.operands import element_type, one_size, shape_of_rank

@@ -8,12 +8,21 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.axes import checked_axis
-from mo.ir.info import Info, OptionalInfo, SequenceInfo
-from mo.ir.node import Node, Value
-from mo.ir.op import Form, Infos, Op
-from mo.ir.tensor import SMALL, ArrayTensor, concatenate
+from mo.ir import (
+    SMALL,
+    ArrayTensor,
+    Form,
+    Info,
+    Infos,
+    Node,
+    Op,
+    OptionalInfo,
+    SequenceInfo,
+    Value,
+    checked_axis,
+    dtypes,
+)
+from mo.ir.tensor import concatenate
 from mo.ir.type_protos import read_type
 from mo.ops.common import unknown_shape
 from mo.ops.operands import element_type, one_size

@@ -8,12 +8,7 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.axes import checked_axis
-from mo.ir.info import Info
-from mo.ir.node import Node, Value
-from mo.ir.op import Form, Infos
-from mo.ir.tensor import Tensor
+from mo.ir import Form, Info, Infos, Node, Tensor, Value, checked_axis, dtypes
 from mo.ops.common import require_rank, unknown_shape
 from mo.ops.fallback import EvaluatedByReference
 from mo.ops.operands import element_type, one_size, shape_of_rank

@@ -8,12 +8,8 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.axes import Axes, checked_axes
-from mo.ir.info import Info
-from mo.ir.node import Node
-from mo.ir.op import Arrays, Infos, Op
-from mo.ir.tensor import Array, FileTensor, Tensor
+from mo.ir import Array, Arrays, Axes, Info, Infos, Node, Op, Tensor, checked_axes, dtypes
+from mo.ir.tensor import FileTensor
 from mo.ops.common import unknown_shape, vector_length
 from mo.symbolic import Dim, bounds, maximum, minimum
 

@@ -7,11 +7,7 @@ from typing import Any
 import numpy as np
 
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.builder import Builder
-from mo.ir.info import Info, Shape
-from mo.ir.node import Node
-from mo.ir.op import Arrays, Form, Infos, Op, Values
+from mo.ir import Arrays, Builder, Form, Info, Infos, Node, Op, Shape, Values, dtypes
 from mo.symbolic import Dim, require_equal, resolve
 
 

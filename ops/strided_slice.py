@@ -9,12 +9,8 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.axes import Axes, checked_axes
-from mo.ir.builder import Builder, Operand
-from mo.ir.info import Info
-from mo.ir.node import Node, Value
-from mo.ir.op import Arrays, Infos, Op, Values
+from mo.ir import Arrays, Axes, Builder, Info, Infos, Node, Op, Value, Values, checked_axes, dtypes
+from mo.ir.builder import Operand
 from mo.ops.common import as_int64, require_indices, vector_length
 from mo.ops.slice import FAR, TO_END, TO_FRONT, span
 from mo.symbolic import Dim

@@ -6,12 +6,7 @@ from collections.abc import Callable
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.axes import checked_axes
-from mo.ir.info import Info
-from mo.ir.node import Node, Value
-from mo.ir.op import Form, Infos
-from mo.ir.tensor import Tensor
+from mo.ir import Form, Info, Infos, Node, Tensor, Value, checked_axes, dtypes
 from mo.ops.common import require_rank, sizes
 from mo.ops.fallback import EvaluatedByReference
 from mo.ops.operands import shape_of_rank

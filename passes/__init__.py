@@ -1,4 +1,7 @@
-"""The rules, in files by family. Within a stage they are tried in the order of their files and definitions."""
+"""The rules, in files by family. Within a stage they are tried in the order of their files and definitions.
+
+Imports ops, rewriting and below.
+"""
 
 from importlib import import_module
 from pkgutil import walk_packages

@@ -8,10 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mo.ir import dtypes
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
-from mo.ir.tensor import SMALL, Array, Tensor
+from mo.ir import SMALL, Array, Node, Tensor, Value, Values, dtypes
 from mo.passes.common.rounding import is_cut_to_steps
 from mo.rewriting.rule import Rewrite, Stage, rule
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from mo.ir import dtypes
-from mo.ir.node import Node
-from mo.ir.op import Values
+from mo.ir import Node, Values, dtypes
 from mo.ops.cast import ORDINARY
 from mo.passes.common.kinds import MOVERS
 from mo.rewriting.rule import Rewrite, rule

@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 
-from mo.ir import dtypes
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
-from mo.ir.tensor import SMALL, SparseTensor, Tensor, concatenate
+from mo.ir import SMALL, Node, Tensor, Value, Values, dtypes
+from mo.ir.tensor import SparseTensor, concatenate
 from mo.ops.common import replaced
 from mo.passes.common.formulas import reshape_for_free
 from mo.passes.common.kinds import RESHAPES

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
+from mo.ir import Node, Values
 from mo.ir.inference import infer_node
-from mo.ir.node import Node
-from mo.ir.op import Values
 from mo.ops.control_flow import If
 from mo.ops.fallback import Fallback
 from mo.rewriting.rule import Rewrite, Stage, rule

@@ -8,13 +8,9 @@ from typing import Any
 
 from onnx import AttributeProto
 
-from mo.ir import dtypes
-from mo.ir.graph import Graph
+from mo.ir import ABSENT, SMALL, ArrayTensor, Graph, Info, Node, Tensor, Value, Values, dtypes
 from mo.ir.inference import DEEPEST_RECIPE
-from mo.ir.info import Info
-from mo.ir.node import ABSENT, Node, Value
-from mo.ir.op import Values
-from mo.ir.tensor import SMALL, ArrayTensor, DeclinedError, FileTensor, SparseTensor, Tensor
+from mo.ir.tensor import DeclinedError, FileTensor, SparseTensor
 from mo.rewriting.rule import Rewrite, Stage, graph_rule, rule
 
 _NODE_BYTES = 24  # the least that a node and its stored type take in a file, beside their names

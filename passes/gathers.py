@@ -7,10 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mo.ir import dtypes
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
-from mo.ir.tensor import Array
+from mo.ir import Array, Node, Value, Values, dtypes
 from mo.ops.reshape import Reshaping
 from mo.passes.common.formulas import reshape
 from mo.rewriting.rule import Rewrite, rule

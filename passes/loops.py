@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import onnx
 
+from mo.ir import Graph, Node, Value, Values
 from mo.ir.builder import copy_node
-from mo.ir.graph import Graph
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
 from mo.rewriting.rule import Rewrite, rule
 
 

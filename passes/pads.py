@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from mo.ir.node import Node
-from mo.ir.op import Values
+from mo.ir import Node, Values
 from mo.ops.movement import Pad
 from mo.passes.common.slicing import cuts_of, sliced
 from mo.rewriting.rule import Rewrite, rule

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from mo.ir.node import Node
-from mo.ir.op import Values
+from mo.ir import Node, Values
 from mo.ops.common import same_shape
 from mo.ops.reduce import ArgReduce, Reduce
 from mo.passes.common.kinds import RESHAPES

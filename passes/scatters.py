@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
+from mo.ir import Node, Value, Values
 from mo.ops.slice import TO_END
 from mo.passes.common.affine_indices import ramp_of
 from mo.passes.common.formulas import reshape_for_free

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
+from mo.ir import Node, Value, Values
 from mo.ops.common import replaced, same_shape
 from mo.ops.slice import FAR, TO_END, Span, span
 from mo.passes.common.kinds import RESHAPES

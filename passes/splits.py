@@ -6,9 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from mo.ir.graph import Graph
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
+from mo.ir import Graph, Node, Value, Values
 from mo.ops.common import replaced, same_shape
 from mo.ops.movement import permutation
 from mo.passes.common.formulas import reshape, reshape_for_free

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
+from mo.ir import Node, Value, Values
 from mo.ops.movement import permutation
 from mo.passes.common.formulas import reshape_for_free
 from mo.passes.common.kinds import RESHAPES

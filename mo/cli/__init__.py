@@ -1,4 +1,7 @@
-"""The `mo` command. Nothing heavy is imported until the arguments have been understood."""
+"""The `mo` command. Nothing heavy is imported until the arguments have been understood.
+
+Imports pipeline and below.
+"""
 
 from __future__ import annotations
 

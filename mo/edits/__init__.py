@@ -1,4 +1,7 @@
-"""Model Optimizer's edits to a model's interface: cuts, shapes, types, layouts and preprocessing."""
+"""Model Optimizer's edits to a model's interface: cuts, shapes, types, layouts and preprocessing.
+
+Imports execution and below.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,7 @@ import onnx.defs
 
 from mo.edits.reference import Reference
 from mo.errors import UsageError
-from mo.ir.graph import Graph
+from mo.ir import Graph
 from mo.ir.op import kind_of, registered_ops
 from mo.options import EDITING, Options, names, suggestion
 from mo.rewriting.driver import retarget

@@ -11,10 +11,7 @@ from mo.edits.flag_syntax import shape_text
 from mo.edits.inputs import declare, dims_of, dtype_of, redeclared
 from mo.edits.layouts import Layouts
 from mo.errors import UsageError
-from mo.ir import dtypes
-from mo.ir.graph import Graph, Input
-from mo.ir.node import Value
-from mo.ir.tensor import Array
+from mo.ir import Array, Graph, Input, Value, dtypes
 from mo.ir.type_protos import declared_dims
 
 

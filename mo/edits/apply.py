@@ -11,7 +11,7 @@ from mo.edits.replay import Cut
 from mo.edits.request import InputSpec, Request, blaming
 from mo.edits.state import Editing
 from mo.errors import UsageError
-from mo.ir.graph import Graph
+from mo.ir import Graph
 from mo.options import listed
 
 

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Mapping
 from mo.edits.name_lookup import Place
 from mo.edits.request import InputSpec
 from mo.errors import UsageError
-from mo.ir import dtypes
-from mo.ir.graph import Graph, Input
+from mo.ir import Graph, Input, dtypes
 from mo.ir.inference import infer_body
 from mo.ir.schemas import signature
 from mo.ir.type_protos import DeclaredDim

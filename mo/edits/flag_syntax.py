@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from mo.errors import UsageError
-from mo.ir import dtypes
-from mo.ir.tensor import Array
+from mo.ir import Array, dtypes
 from mo.ir.type_protos import DeclaredDim
 
 MOST_AXES = 32

@@ -11,9 +11,7 @@ import onnx
 from mo.edits.flag_syntax import shape_text
 from mo.edits.request import InputSpec
 from mo.errors import UsageError
-from mo.ir import dtypes
-from mo.ir.graph import Graph, Input
-from mo.ir.tensor import Array
+from mo.ir import Array, Graph, Input, dtypes
 from mo.ir.type_protos import DeclaredDim, declared_dims
 
 _MOST_FILLED = 1 << 24  # elements that one frozen number may stand for

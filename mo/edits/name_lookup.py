@@ -6,8 +6,7 @@ import re
 from dataclasses import dataclass
 
 from mo.errors import UsageError
-from mo.ir.graph import Graph
-from mo.ir.node import ABSENT, Node, Value
+from mo.ir import ABSENT, Graph, Node, Value
 from mo.options import listed, suggestion
 
 

@@ -9,9 +9,8 @@ from mo.edits.layouts import Layouts
 from mo.edits.request import InputSpec, blaming
 from mo.edits.state import Editing
 from mo.errors import UsageError
-from mo.ir import dtypes
+from mo.ir import Array, dtypes
 from mo.ir.inference import infer_graph
-from mo.ir.tensor import Array
 from mo.options import listed
 
 

@@ -12,8 +12,7 @@ import onnx
 from mo.edits.adapters import Adapter
 from mo.edits.reference import Reference
 from mo.execution.arrays import Arrays
-from mo.ir import dtypes
-from mo.ir.tensor import Array
+from mo.ir import Array, dtypes
 
 
 @dataclass

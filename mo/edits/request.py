@@ -13,7 +13,7 @@ import numpy as np
 from mo.edits import flag_syntax as syntax
 from mo.edits.layouts import Layout, Layouts
 from mo.errors import UsageError
-from mo.ir.tensor import Array
+from mo.ir import Array
 from mo.ir.type_protos import DeclaredDim
 from mo.options import EDITING, Options
 

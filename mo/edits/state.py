@@ -10,7 +10,7 @@ from mo.edits.layouts import Layouts
 from mo.edits.replay import EditedReference
 from mo.edits.request import InputSpec, Key, Request
 from mo.errors import UsageError
-from mo.ir.graph import Graph, Input
+from mo.ir import Graph, Input
 from mo.options import listed, suggestion
 
 _T = TypeVar("_T")

@@ -1,0 +1,4 @@
+"""Generates inputs for a model, and runs it in a worker process.
+
+Imports formats and below.
+"""

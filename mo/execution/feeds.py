@@ -12,11 +12,7 @@ import numpy as np
 
 from mo.execution.arrays import Arrays
 from mo.execution.sizes import Evaluator, Sizes, is_mask
-from mo.ir import dtypes
-from mo.ir.graph import Graph, Input
-from mo.ir.info import Info, OptionalInfo, OtherInfo, SequenceInfo
-from mo.ir.node import Node, Value
-from mo.ir.tensor import Array, Tensor
+from mo.ir import Array, Graph, Info, Input, Node, OptionalInfo, OtherInfo, SequenceInfo, Tensor, Value, dtypes
 from mo.symbolic import Dim
 
 _FEW = 4  # elements; an input this small is a setting, such as a speed or a length, rather than data

@@ -12,9 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from mo.ir.graph import Graph
-from mo.ir.info import Shape
-from mo.ir.node import Value
+from mo.ir import Graph, Shape, Value
 from mo.symbolic import Dim, Expr, Symbol, symbols_of, unknown_size
 from mo.symbolic.expr import Atom, Kind
 

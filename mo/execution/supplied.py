@@ -12,8 +12,7 @@ import numpy as np
 
 from mo.errors import UsageError
 from mo.execution.arrays import Arrays
-from mo.ir import dtypes
-from mo.ir.graph import Graph, Input
+from mo.ir import Graph, Input, dtypes
 from mo.ir.type_protos import declared_dims
 from mo.options import Options
 

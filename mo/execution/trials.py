@@ -13,7 +13,7 @@ from mo.execution.arrays import Arrays
 from mo.execution.feeds import FeedMaker, Filling
 from mo.execution.runtime import AbortedError, RunError
 from mo.execution.sizes import SizeChooser, Sizes
-from mo.ir.graph import Graph
+from mo.ir import Graph
 
 _LARGEST_TENSOR = 1 << 29  # elements
 _LARGEST_GUESS = 1 << 24

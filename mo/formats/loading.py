@@ -10,7 +10,7 @@ import onnx
 
 from mo.errors import ModelError
 from mo.formats.onnx.reader import from_proto, read_onnx
-from mo.ir.graph import Graph
+from mo.ir import Graph
 from mo.ir.inference import infer_graph
 from mo.rewriting.driver import lower_only
 

@@ -20,7 +20,7 @@ from mo.formats.loading import ModelLike, read_model
 from mo.formats.onnx.writer import data_path, write_onnx
 from mo.formats.prefetch import prefetch
 from mo.formats.staging import staged
-from mo.ir.graph import Graph
+from mo.ir import Graph
 from mo.ir.inference import infer_graph
 from mo.options import Options, names
 from mo.pipeline.result import Conversion, Summary

@@ -6,10 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mo.ir import dtypes
-from mo.ir.graph import Graph
-from mo.ir.info import Info
-from mo.ir.node import Node, UnknownRankError
+from mo.ir import Graph, Info, Node, UnknownRankError, dtypes
 from mo.ir.schemas import signature
 from mo.symbolic import Dim
 from mo.symbolic.text import Printer

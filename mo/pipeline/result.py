@@ -8,8 +8,7 @@ from pathlib import Path
 
 import onnx
 
-from mo.ir import dtypes
-from mo.ir.graph import Graph
+from mo.ir import Graph, dtypes
 from mo.ir.type_protos import declared_dims, read_type
 from mo.verification.verdict import Verdict
 

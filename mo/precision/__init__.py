@@ -1,0 +1,4 @@
+"""The steps that lose precision on purpose.
+
+Imports execution and below.
+"""

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from mo.ir import dtypes
-from mo.ir.graph import Graph
-from mo.ir.node import Value
-from mo.ir.tensor import FileTensor, SparseTensor, Tensor, elementwise
+from mo.ir import Graph, Tensor, Value, dtypes
+from mo.ir.tensor import FileTensor, SparseTensor, elementwise
 from mo.options import listed
 
 _HALF = np.finfo(np.float16)

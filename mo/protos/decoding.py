@@ -14,13 +14,10 @@ from google.protobuf.message import Message
 from onnx import AttributeProto, numpy_helper
 
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.graph import Graph
-from mo.ir.info import Info
-from mo.ir.node import ABSENT, Value
-from mo.ir.op import Form, find_op, kind_of
+from mo.ir import ABSENT, ArrayTensor, Form, Graph, Info, Tensor, Value, dtypes
+from mo.ir.op import find_op, kind_of
 from mo.ir.schemas import Signature, signature
-from mo.ir.tensor import ArrayTensor, SparseTensor, Tensor, from_bytes
+from mo.ir.tensor import SparseTensor, from_bytes
 
 Scope = ChainMap[str, Value]
 OpenExternal = Callable[[onnx.TensorProto], Tensor]

@@ -10,13 +10,9 @@ import onnx
 from onnx import AttributeProto
 
 from mo.errors import ModelError
-from mo.ir import dtypes
-from mo.ir.graph import Graph
-from mo.ir.info import Info
-from mo.ir.node import ABSENT, Node, Value
-from mo.ir.op import Form
+from mo.ir import ABSENT, Form, Graph, Info, Node, Tensor, Value, dtypes
 from mo.ir.schemas import obstacle, signature
-from mo.ir.tensor import SparseTensor, Tensor
+from mo.ir.tensor import SparseTensor
 from mo.ir.type_protos import declared_dims, write_type
 from mo.protos.decoding import EmptyList
 from mo.symbolic import Dim, Expr, is_opaque

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import onnx
 
 from mo.errors import ModelError, UsageError
-from mo.ir.graph import Graph
+from mo.ir import Graph
 from mo.ir.inference import infer_graph
 from mo.ir.model import NEWEST_TARGET, OLDEST_TARGET
 from mo.rewriting.rewriter import Rewriter, Trace

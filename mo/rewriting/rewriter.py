@@ -8,10 +8,8 @@ from dataclasses import dataclass, field
 from time import perf_counter
 from typing import TypeAlias
 
-from mo.ir.graph import Graph
+from mo.ir import Graph, Node, Op, UnknownRankError, Value
 from mo.ir.inference import infer_in_scope
-from mo.ir.node import Node, UnknownRankError, Value
-from mo.ir.op import Op
 from mo.rewriting.rule import Rewrite, Rule, Settings, Stage
 
 Stages: TypeAlias = frozenset[Stage]

@@ -9,10 +9,7 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 from mo.errors import UsageError
-from mo.ir.builder import Builder
-from mo.ir.graph import Graph
-from mo.ir.node import Node, Value
-from mo.ir.op import Op, Values
+from mo.ir import Builder, Graph, Node, Op, Value, Values
 from mo.ir.schemas import obstacle
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

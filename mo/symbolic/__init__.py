@@ -1,4 +1,7 @@
-"""Symbolic integers: what a dimension, or an element of a shape vector, is in terms of the inputs' sizes."""
+"""Symbolic integers: what a dimension, or an element of a shape vector, is in terms of the inputs' sizes.
+
+Imports only errors.
+"""
 
 from mo.symbolic.algebra import (
     at_least,

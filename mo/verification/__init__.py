@@ -1,4 +1,7 @@
-"""Checks in onnxruntime that a result computes what its source does."""
+"""Checks in onnxruntime that a result computes what its source does.
+
+Imports edits, precision and below.
+"""
 
 from mo.execution.runtime import Runtime
 from mo.verification.baseline import Baseline

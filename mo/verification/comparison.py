@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mo.errors import UsageError
-from mo.ir.tensor import Array
+from mo.ir import Array
 
 _RTOL = {2: 1e-2, 4: 2e-4, 8: 1e-7}  # by an element's bytes; the constants that define operators are float32
 _LEAST_SCALE = 2e-3  # an output that is all but zero is mostly what cancellation left

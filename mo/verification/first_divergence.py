@@ -5,8 +5,7 @@ from __future__ import annotations
 from mo.execution.arrays import Arrays
 from mo.execution.runnable import Runnable
 from mo.execution.runtime import RunError, Runtime
-from mo.ir.graph import Graph
-from mo.ir.node import Value
+from mo.ir import Graph, Value
 from mo.verification.comparison import Tolerance
 
 _AT_ONCE = 400  # tensors held in memory together

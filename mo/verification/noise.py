@@ -16,9 +16,7 @@ from onnx.helper import make_node
 
 from mo.execution.arrays import Arrays
 from mo.execution.runnable import Runnable, scopes
-from mo.ir import dtypes
-from mo.ir.graph import Graph
-from mo.ir.node import Node
+from mo.ir import Graph, Node, dtypes
 from mo.symbolic import is_opaque
 
 # Relative errors: a few units in the last place, as summing in another order gives.

@@ -16,7 +16,7 @@ from mo.execution.runtime import AbortedError, RunError, Runtime
 from mo.execution.supplied import supplied_runs
 from mo.execution.trials import NoTrialError, Trial, TrialSearch, tensors_in
 from mo.formats.loading import ModelLike
-from mo.ir.graph import Graph
+from mo.ir import Graph
 from mo.options import Options
 from mo.verification.baseline import Baseline
 from mo.verification.comparison import Difference, Tolerance

@@ -12,11 +12,8 @@ from typing import Any
 import numpy as np
 import onnx
 
-from mo.ir import dtypes
-from mo.ir.info import Info
+from mo.ir import SMALL, Array, ArrayTensor, Info, Node, dtypes
 from mo.ir.model import NEWEST_TARGET
-from mo.ir.node import Node
-from mo.ir.tensor import SMALL, Array, ArrayTensor
 from mo.ops.fallback.isolation import NEWEST_OPSET, isolated
 
 MOST_ELEMENTS = 1 << 15  # in any one tensor, since much of the reference loops over them in Python

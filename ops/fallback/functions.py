@@ -9,11 +9,8 @@ from typing import Any
 import onnx
 
 from mo.errors import ModelError
-from mo.ir.builder import Builder
-from mo.ir.graph import Graph
+from mo.ir import ABSENT, Builder, Graph, Info, Node, Value
 from mo.ir.inference import infer_node
-from mo.ir.info import Info
-from mo.ir.node import ABSENT, Node, Value
 from mo.ir.schemas import signature
 from mo.ops.fallback.isolation import NEWEST_OPSET, input_types, isolated
 from mo.protos.decoding import function_body, opsets_of

@@ -6,10 +6,8 @@ from collections.abc import Iterable, Sequence
 
 import onnx
 
+from mo.ir import ABSENT, Graph, Info, Node, Value
 from mo.ir.builder import copy_node
-from mo.ir.graph import Graph
-from mo.ir.info import Info
-from mo.ir.node import ABSENT, Node, Value
 from mo.ir.schemas import obstacle, signature
 from mo.ir.type_protos import write_type
 from mo.protos.encoding import Shapes, to_proto

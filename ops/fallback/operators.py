@@ -7,11 +7,9 @@ from typing import Any
 
 import onnx
 
-from mo.ir.builder import Builder
+from mo.ir import Arrays, Builder, Form, Info, Infos, Node, Op, Values
 from mo.ir.inference import infer_body
-from mo.ir.info import Info
-from mo.ir.node import Node
-from mo.ir.op import Arrays, Form, Infos, Op, Values, kind_of
+from mo.ir.op import kind_of
 from mo.ir.schemas import signature
 from mo.ops.fallback.evaluation import MOST_ELEMENTS, evaluate_by_reference
 from mo.ops.fallback.functions import calls_random, definition, infer_call, inline_call, local_function

@@ -5,8 +5,8 @@ from __future__ import annotations
 import onnx
 
 from mo.errors import ModelError
-from mo.ir.info import MOST_SYMBOLIC, Info
-from mo.ir.node import ABSENT, Node
+from mo.ir import ABSENT, Info, Node
+from mo.ir.info import MOST_SYMBOLIC
 from mo.ir.schemas import result_dtypes, signature
 from mo.ir.type_protos import read_type, write_type
 from mo.ops.fallback.isolation import NEWEST_OPSET, input_types, isolated, size_name

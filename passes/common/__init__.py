@@ -1,0 +1,1 @@
+"""What several families of rules share. It holds no rule, and imports no family."""

@@ -6,11 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mo.ir import dtypes
+from mo.ir import Array, Node, Shape, Value, dtypes
 from mo.ir.inference import is_size_arithmetic
-from mo.ir.info import Shape
-from mo.ir.node import Node, Value
-from mo.ir.tensor import Array
 from mo.ops.movement import permutation
 from mo.ops.reshape import Reshaping
 from mo.ops.slice import Slice

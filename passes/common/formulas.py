@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
 from typing import TypeAlias
 
-from mo.ir import dtypes
-from mo.ir.builder import Builder
-from mo.ir.graph import Graph
-from mo.ir.node import Value
+from mo.ir import Builder, Graph, Value, dtypes
 from mo.ops.formula import Formula
 from mo.passes.common.shape_operands import constant_target, reshape_targets
 from mo.symbolic import Dim, Expr, Symbol, product, symbols_of

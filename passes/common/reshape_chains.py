@@ -9,9 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mo.ir.info import Shape
-from mo.ir.node import Value
-from mo.ir.tensor import SMALL
+from mo.ir import SMALL, Shape, Value
 from mo.passes.common.formulas import reshape, reshape_for_free
 from mo.rewriting.rule import Rewrite
 from mo.symbolic import Dim, divide_exactly, product, surely_at_least

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from itertools import islice
 
-from mo.ir import dtypes
-from mo.ir.node import Value
+from mo.ir import Value, dtypes
 
 _STEPPED = ("Floor", "Ceil", "Round", "Mod", "Equal")
 _ARITHMETIC = ("Add", "Sub", "Mul", "Div")

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
-from mo.ir import dtypes
-from mo.ir.node import Node, Value
+from mo.ir import Node, Value, dtypes
 from mo.ir.schemas import lacks_kernel, signature
 from mo.rewriting.rule import Rewrite
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mo.ir.info import Shape
+from mo.ir import Shape
 from mo.ops.reshape import zeros_copy_zeros
 from mo.symbolic import surely_nonzero
 

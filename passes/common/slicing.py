@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from mo.ir.builder import Builder
-from mo.ir.node import Node, Value
+from mo.ir import Builder, Node, Value
 from mo.ops.common import replaced, same_shape
 from mo.ops.concat_split import Split
 from mo.ops.slice import TO_END, TO_FRONT, Slice, Span, position

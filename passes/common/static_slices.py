@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from mo.ir.node import Value
+from mo.ir import Value
 from mo.ops.slice import Slice
 
 

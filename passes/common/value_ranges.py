@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mo.ir import dtypes
-from mo.ir.node import Node, Value
-from mo.ir.tensor import Array
+from mo.ir import Array, Node, Value, dtypes
 from mo.ops.attention import lowest_finite
 from mo.ops.common import widened
 from mo.passes.common.kinds import MOVERS

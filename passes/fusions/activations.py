@@ -8,10 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mo.ir import dtypes
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
-from mo.ir.tensor import SMALL
+from mo.ir import SMALL, Node, Value, Values, dtypes
 from mo.ops.activation import GELU_TANH_CUBIC, GELU_TANH_SCALE
 from mo.ops.common import same_shape
 from mo.passes.common.scalar_arithmetic import (

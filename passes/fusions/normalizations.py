@@ -11,9 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mo.ir import dtypes
-from mo.ir.node import Node, Value
-from mo.ir.tensor import SMALL, Array
+from mo.ir import SMALL, Array, Node, Value, dtypes
 from mo.ops.activation import SINGLE_AND_HALF
 from mo.ops.normalization import TrailingNormalization
 from mo.ops.reduce import Reduce

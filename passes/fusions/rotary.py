@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
+from mo.ir import Node, Value, Values
 from mo.ops.activation import SINGLE_AND_HALF
 from mo.ops.common import same_shape
 from mo.ops.slice import Slice

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from mo.ir import dtypes
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
+from mo.ir import Node, Value, Values, dtypes
 from mo.ops.reduce import Reduce
 from mo.rewriting.rule import Rewrite, Stage, rule
 

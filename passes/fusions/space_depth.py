@@ -6,9 +6,8 @@ import math
 
 import numpy as np
 
-from mo.ir.info import Shape
-from mo.ir.node import Node, Value
-from mo.ir.op import Values, find_op
+from mo.ir import Node, Shape, Value, Values
+from mo.ir.op import find_op
 from mo.ir.tensor import elementwise
 from mo.ops.common import same_shape
 from mo.ops.movement import permutation

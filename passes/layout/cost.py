@@ -11,10 +11,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from mo.ir import dtypes
-from mo.ir.graph import Graph
-from mo.ir.node import Node, Value
-from mo.ir.tensor import SparseTensor, Tensor, transposed
+from mo.ir import Graph, Node, Tensor, Value, dtypes
+from mo.ir.tensor import SparseTensor, transposed
 from mo.ops.formula import Formula
 from mo.ops.movement import permutation
 from mo.passes.layout.permuting import NEW, Layout, Perm, Permutable, composed, identity, inverse, order_of, permutable

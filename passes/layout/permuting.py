@@ -9,12 +9,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mo.ir import dtypes
-from mo.ir.axes import Axes, Operand, Rank
-from mo.ir.builder import Builder
-from mo.ir.info import Info
-from mo.ir.node import ABSENT, Node, UnknownRankError, Value
-from mo.ir.op import Op, find_op
+from mo.ir import ABSENT, Axes, Builder, Info, Node, Op, Rank, UnknownRankError, Value, dtypes
+from mo.ir.axes import Operand
+from mo.ir.op import find_op
 from mo.ops.formula import Formula
 from mo.ops.reshape import Reshaping
 from mo.passes.common.formulas import extra_ones

@@ -10,9 +10,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from mo.ir.graph import Graph
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
+from mo.ir import Graph, Node, Value, Values
 from mo.ops.formula import Formula
 from mo.ops.movement import permutation
 from mo.passes.layout.cost import Cost, Plan, Source

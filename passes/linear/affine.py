@@ -8,10 +8,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mo.ir import dtypes
-from mo.ir.builder import Builder
-from mo.ir.node import Node, Value
-from mo.ir.tensor import SMALL, Array, ArrayTensor, Tensor, elementwise
+from mo.ir import SMALL, Array, ArrayTensor, Builder, Node, Tensor, Value, dtypes
+from mo.ir.tensor import elementwise
 
 AFFINE_KINDS = ("Mul", "Div", "Add", "Sub", "Neg", "BatchNormalization")
 MOST_COEFFICIENTS = 1 << 20

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from mo.ir.node import ABSENT, Node, Value
+from mo.ir import ABSENT, Node, Value
 from mo.ops.common import replaced
 from mo.ops.movement import permutation
 from mo.ops.reshape import Reshaping

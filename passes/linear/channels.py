@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mo.ir.node import Node
-from mo.ir.op import Values
-from mo.ir.tensor import Array, Deferred, Tensor
+from mo.ir import Array, Node, Tensor, Values
+from mo.ir.tensor import Deferred
 from mo.ops.movement import permutation
 from mo.ops.reshape import Reshaping
 from mo.ops.slice import Slice

@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mo.ir.info import Shape
-from mo.ir.node import Node, Value
-from mo.ir.tensor import Array
+from mo.ir import Array, Node, Shape, Value
 from mo.ops.common import replaced
 from mo.ops.elementwise import Elementwise
 from mo.ops.movement import Pad, permutation

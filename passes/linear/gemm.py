@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mo.ir import dtypes
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
+from mo.ir import Node, Value, Values, dtypes
 from mo.ir.tensor import transposed
 from mo.ops.movement import permutation
 from mo.ops.reshape import Reshaping

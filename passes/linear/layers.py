@@ -6,10 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mo.ir import dtypes
-from mo.ir.builder import Builder
-from mo.ir.node import Node, Value
-from mo.ir.tensor import Array, Tensor
+from mo.ir import Array, Builder, Node, Tensor, Value, dtypes
 from mo.ops.conv_pool import pads_to_same
 from mo.passes.linear.affine import along, at_rank, stored
 

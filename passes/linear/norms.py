@@ -7,8 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
+from mo.ir import Node, Value, Values
 from mo.passes.common.formulas import reshape
 from mo.passes.linear.affine import stored
 from mo.passes.linear.runtime_patterns import root_mean_square, row_mean_of

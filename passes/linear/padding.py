@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
+from mo.ir import Node, Value, Values
 from mo.ops.conv_pool import pads_to_same, windows
 from mo.ops.movement import Pad
 from mo.rewriting.rule import Rewrite, Stage, rule

@@ -6,10 +6,7 @@ import math
 
 import numpy as np
 
-from mo.ir import dtypes
-from mo.ir.node import Node
-from mo.ir.op import Values
-from mo.ir.tensor import Array, ArrayTensor
+from mo.ir import Array, ArrayTensor, Node, Values, dtypes
 from mo.passes.linear.affine import is_half
 from mo.passes.linear.layers import Linear, layer_of
 from mo.rewriting.rule import Rewrite, Stage, rule

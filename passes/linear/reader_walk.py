@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
-from mo.ir.node import Node, Value
+from mo.ir import Node, Value
 from mo.passes.linear.weight_edits import MOST_STEPS, Plan, data_uses, is_too_wide
 
 Debt = TypeVar("Debt")

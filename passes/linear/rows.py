@@ -10,9 +10,7 @@ from typing import TypeAlias
 
 from networkx.utils import UnionFind
 
-from mo.ir.graph import Graph
-from mo.ir.info import Info, Shape
-from mo.ir.node import ABSENT, Node, UnknownRankError, Value
+from mo.ir import ABSENT, Graph, Info, Node, Shape, UnknownRankError, Value
 from mo.ops.formula import Formula
 from mo.ops.reduce import Reduce
 from mo.ops.reshape import Reshaping

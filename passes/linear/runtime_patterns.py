@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from mo.ir import dtypes
-from mo.ir.node import Node, Value
+from mo.ir import Node, Value, dtypes
 from mo.passes.common.scalar_arithmetic import number, squared
 
 

@@ -7,10 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mo.ir import dtypes
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
-from mo.ir.tensor import ArrayTensor
+from mo.ir import ArrayTensor, Node, Value, Values, dtypes
 from mo.passes.common.kinds import RESHAPES
 from mo.passes.common.rounding import is_cut_to_steps
 from mo.passes.linear.affine import AFFINE_KINDS, Affine, affine_of, is_half

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from mo.ir.node import Node, Value
+from mo.ir import Node, Value
 from mo.passes.linear.affine import IDENTITY, Affine, along, is_frozen_normalization, is_half, stored
 from mo.passes.linear.commuting import crossed, divided, joined, only_moves
 from mo.passes.linear.layers import is_quantized, linear_of

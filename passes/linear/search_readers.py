@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from mo.ir.node import Node
-from mo.ir.tensor import Array, Tensor
+from mo.ir import Array, Node, Tensor
 from mo.passes.linear.affine import IDENTITY, Affine, is_half, stored
 from mo.passes.linear.commuting import crossed, divided, joined, only_moves
 from mo.passes.linear.layers import Linear, bias_add, is_quantized, linear_of

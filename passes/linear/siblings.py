@@ -7,8 +7,7 @@ from itertools import groupby, islice
 
 import numpy as np
 
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
+from mo.ir import Node, Value, Values
 from mo.ir.tensor import concatenate
 from mo.passes.linear.affine import stored
 from mo.passes.linear.branches import Branches, Bundle, joined_operand

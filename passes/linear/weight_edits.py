@@ -7,8 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mo.ir.node import ABSENT, Node, Value
-from mo.ir.tensor import ArrayTensor, Tensor
+from mo.ir import ABSENT, ArrayTensor, Node, Tensor, Value
 from mo.ops.formula import Formula
 from mo.passes.linear.affine import stored
 from mo.rewriting.rule import Rewrite

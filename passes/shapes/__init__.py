@@ -1,1 +1,4 @@
-"""Shape arithmetic, rebuilt from what inference knows, and the operators that it feeds."""
+"""Shape arithmetic, rebuilt from what inference knows, and the operators that it feeds.
+
+Imports passes.common and what lies below the rules.
+"""

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Iterable
 
-from mo.ir import dtypes
-from mo.ir.graph import Graph
-from mo.ir.node import Node, Value
+from mo.ir import Graph, Node, Value, dtypes
 from mo.ops.formula import Formula
 from mo.passes.common.formulas import OLDEST_OPSET, formula_node, is_expressible, note_witnesses
 from mo.rewriting.rule import Rewrite, Stage, graph_rule

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mo.ir import dtypes
-from mo.ir.builder import Builder
-from mo.ir.graph import Graph
-from mo.ir.info import Info
-from mo.ir.node import Node, Value
+from mo.ir import Builder, Graph, Info, Node, Value, dtypes
 from mo.ops.formula import Formula
 from mo.passes.common.shape_operands import Target, expand_targets, reshape_targets
 from mo.passes.shapes.formula_search import Plan, Planner, Step, Stock, Wanted

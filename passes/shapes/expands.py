@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from itertools import zip_longest
 
-from mo.ir import dtypes
-from mo.ir.info import Shape
-from mo.ir.node import ABSENT, Node, Value
-from mo.ir.op import Values
+from mo.ir import ABSENT, Node, Shape, Value, Values, dtypes
 from mo.ops.cast import Cast
 from mo.ops.common import same_shape
 from mo.ops.elementwise import Division, Elementwise

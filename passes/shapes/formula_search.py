@@ -6,8 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from mo.ir.info import Shape
-from mo.ir.node import Value
+from mo.ir import Shape, Value
 from mo.symbolic import Dim, Expr, bounds, divide_exactly, maximum, minimum
 from mo.symbolic.expr import Kind, compound, polynomial
 

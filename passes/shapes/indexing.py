@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from mo.ir import dtypes
-from mo.ir.info import Info, Shape
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
+from mo.ir import Info, Node, Shape, Value, Values, dtypes
 from mo.passes.common.affine_indices import Ramp, broadcast_operands, ramp_of
 from mo.passes.common.formulas import formula, reshape
 from mo.rewriting.rule import Rewrite, rule

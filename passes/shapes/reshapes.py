@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from mo.ir.node import ABSENT, Node, Value
-from mo.ir.op import Values
+from mo.ir import ABSENT, Node, Value, Values
 from mo.ops.cast import Cast
 from mo.ops.common import same_shape
 from mo.ops.elementwise import Elementwise

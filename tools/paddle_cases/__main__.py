@@ -1,6 +1,6 @@
 """Record reference cases with the installed Paddle: ProgramDesc under 2.6, PIR under 3.
 
-    python -m tools.paddle_cases tests/paddle/cases-pd3.tar.xz
+    python -m tools.paddle_cases tests/formats/paddle/cases-pd3.tar.xz
     python -m tools.paddle_cases FOLDER --vision
 
 A case is a folder with the model, feeds-K.npz and expected-K.npz.

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from mo.ir.builder import Builder
-from mo.ir.node import Value
+from mo.ir import Builder, Value
 from mo.ops.common import replaced
 from mo.passes.common.formulas import formula, reshape
 from mo.symbolic import Dim, divide_exactly, is_opaque, product

@@ -15,11 +15,8 @@ from mo.edits.batch.batched_values import Position, Twins, UnprovenError
 from mo.edits.batch.equivalent_forms import Rephrasing, with_flat_indices, with_leading_axis, without_idle_axes
 from mo.edits.batch.independent_axes import Lane, lanes_of
 from mo.errors import ModelError
-from mo.ir.builder import Builder
-from mo.ir.graph import Graph
+from mo.ir import Builder, Graph, Info, Node, UnknownRankError, Value
 from mo.ir.inference import infer_graph
-from mo.ir.info import Info
-from mo.ir.node import Node, UnknownRankError, Value
 from mo.ops.common import replaced
 from mo.ops.reshape import Reshaping
 from mo.symbolic import Dim, divide_exactly, is_opaque

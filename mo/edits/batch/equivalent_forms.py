@@ -9,9 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mo.edits.batch.independent_axes import named_axes
-from mo.ir.builder import Builder, Operand
-from mo.ir.node import Node
-from mo.ir.op import Values
+from mo.ir import Builder, Node, Values
+from mo.ir.builder import Operand
 from mo.symbolic import surely_equal
 
 Rephrasing: TypeAlias = Callable[[Node, Builder], Values]

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mo.ir.axes import Axes, Operand, Rank
-from mo.ir.node import Node
+from mo.ir import Axes, Node, Rank
+from mo.ir.axes import Operand
 from mo.ops.elementwise import Elementwise
 from mo.ops.reduce import Reduce
 from mo.symbolic import Dim, surely_equal

@@ -1,1 +1,4 @@
-"""ONNX files, read and written without holding their weights in memory."""
+"""ONNX files, read and written without holding their weights in memory.
+
+Imports the shared modules of formats, and below.
+"""

@@ -15,10 +15,9 @@ from google.protobuf.message import DecodeError, Message
 from mo.errors import ModelError
 from mo.formats.onnx.wire import FramingError, skeleton
 from mo.formats.signatures import HEAD_BYTES, identify
-from mo.ir import dtypes
-from mo.ir.graph import Graph
+from mo.ir import Graph, Tensor, dtypes
 from mo.ir.schemas import signature
-from mo.ir.tensor import FileTensor, Source, Tensor, settled
+from mo.ir.tensor import FileTensor, Source, settled
 from mo.protos.decoding import Decoder, OpenExternal, doc_string_of, embed_data, no_files, opsets_of
 
 OLDEST_OPSET = 7

@@ -12,8 +12,8 @@ from typing import TypeAlias
 import onnx
 
 from mo.formats.onnx.wire import GRAPH_FIELD, INITIALIZER_FIELD, RAW_DATA_FIELD, field_header, point_to
-from mo.ir.graph import Graph
-from mo.ir.tensor import CHUNK_BYTES, Tensor
+from mo.ir import Graph, Tensor
+from mo.ir.tensor import CHUNK_BYTES
 from mo.protos.encoding import Encoder, Shapes
 
 Weights: TypeAlias = "list[tuple[onnx.TensorProto, Tensor]]"

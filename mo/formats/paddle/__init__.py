@@ -1,4 +1,7 @@
-"""Reads PaddlePaddle inference models, without Paddle. `translates` teaches it another operator."""
+"""Reads PaddlePaddle inference models, without Paddle. `translates` teaches it another operator.
+
+Imports the shared modules of formats, and below.
+"""
 
 from mo.formats.paddle import operators  # noqa: F401  (registers the translations, before an extension can replace one)
 from mo.formats.paddle.arguments import DType, Scalar, Vector

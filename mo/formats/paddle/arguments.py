@@ -13,8 +13,7 @@ import numpy as np
 from mo.errors import ModelError
 from mo.formats.paddle.program import element_type
 from mo.formats.paddle.scope import Scope
-from mo.ir.node import Value
-from mo.ir.tensor import SMALL
+from mo.ir import SMALL, Value
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,7 @@ from mo.formats.paddle.program import Declared, Program
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translate_block, translations
 from mo.formats.paddle.weights import locate_weights
-from mo.ir.graph import Graph
-from mo.ir.node import Value
+from mo.ir import Graph, Value
 from mo.ir.tensor import FileTensor, Source, settled
 
 

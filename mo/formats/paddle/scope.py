@@ -10,13 +10,9 @@ from onnx.defs import onnx_opset_version
 
 from mo.errors import ModelError
 from mo.formats.paddle.program import Declared, Operation, Program
-from mo.ir import dtypes
-from mo.ir.axes import checked_axis
-from mo.ir.builder import Builder, Operand
-from mo.ir.graph import Graph
+from mo.ir import Builder, Graph, Node, Op, Value, checked_axis, dtypes
+from mo.ir.builder import Operand
 from mo.ir.model import DEFAULT_OPSET
-from mo.ir.node import Node, Value
-from mo.ir.op import Op
 from mo.ir.schemas import signature
 
 END = np.iinfo(np.int64).max  # a slice bound beyond any size

@@ -10,8 +10,7 @@ from mo.errors import ModelError, UsageError
 from mo.formats.paddle.arguments import Argument, Reader, is_optional, reader_for
 from mo.formats.paddle.program import Block, Format, Operation
 from mo.formats.paddle.scope import Scope
-from mo.ir.info import Info
-from mo.ir.node import UnknownRankError, Value
+from mo.ir import Info, UnknownRankError, Value
 from mo.symbolic import unknown_size
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 from functools import reduce
 
-from mo.ir.info import Shape
-from mo.ir.node import Node, Value
+from mo.ir import Node, Shape, Value
 from mo.ops.common import same_shape
 from mo.ops.movement import permutation
 from mo.passes.common.formulas import reshape

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 
-from mo.ir.node import Node, Value
-from mo.ir.op import Values
+from mo.ir import Node, Value, Values
 from mo.ops.attention import SWAP_HEADS
 from mo.ops.common import same_shape
 from mo.ops.movement import permutation

@@ -12,9 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mo.ir import dtypes
-from mo.ir.info import Shape
-from mo.ir.node import Node, Value
+from mo.ir import Node, Shape, Value, dtypes
 from mo.ops.attention import lowest_finite
 from mo.ops.common import same_shape
 from mo.passes.common.formulas import formula

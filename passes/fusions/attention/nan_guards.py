@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mo.ir import dtypes
-from mo.ir.node import Node, Value
+from mo.ir import Node, Value, dtypes
 from mo.ops.attention import SWAP_HEADS, lowest_finite
 from mo.passes.common.formulas import reshape
 from mo.passes.common.kinds import RESHAPES

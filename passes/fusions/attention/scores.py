@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple, TypeGuard
 
-from mo.ir.info import Shape
-from mo.ir.node import Node, Value
+from mo.ir import Node, Shape, Value
 from mo.ops.activation import SINGLE_AND_HALF
 from mo.ops.common import same_shape
 from mo.ops.softmax import Normalized

@@ -1,4 +1,7 @@
-"""The translations of Paddle's operators, by family. Importing this package registers them."""
+"""The translations of Paddle's operators, by family. Importing this package registers them.
+
+Imports its own format, and below.
+"""
 
 from importlib import import_module
 from pkgutil import iter_modules

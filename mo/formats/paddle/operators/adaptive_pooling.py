@@ -3,11 +3,7 @@
 from mo.errors import ModelError
 from mo.formats.paddle.scope import END, Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.builder import Builder
-from mo.ir.info import Info
-from mo.ir.node import Node, Value
-from mo.ir.op import Op
+from mo.ir import Builder, Info, Node, Op, Value, dtypes
 
 
 def adaptive_pool(build: Scope, x: Value, sizes: list[int], mode: str) -> Value:

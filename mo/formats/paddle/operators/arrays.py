@@ -3,8 +3,7 @@
 from mo.formats.paddle.operators.control import choose
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.node import Value
+from mo.ir import Value, dtypes
 
 
 @translates("create_array", "-> Out", legacy="")

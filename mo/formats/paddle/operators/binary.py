@@ -7,8 +7,7 @@ from functools import reduce
 from mo.errors import ModelError
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.node import Value
+from mo.ir import Value, dtypes
 
 _Formula = Callable[[Scope, Value, Value], Value]
 

@@ -7,8 +7,7 @@ import numpy as np
 from mo.formats.paddle.operators.shapes import owners
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.node import Value
+from mo.ir import Value, dtypes
 
 
 def _width_and_height(build: Scope, image: Value, dtype: int) -> Value:

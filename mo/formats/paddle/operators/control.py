@@ -9,10 +9,7 @@ from mo.errors import ModelError
 from mo.formats.paddle.program import Block
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import assign, translate_block, translates
-from mo.ir import dtypes
-from mo.ir.graph import Graph
-from mo.ir.info import SequenceInfo
-from mo.ir.node import Value
+from mo.ir import Graph, SequenceInfo, Value, dtypes
 
 _UNDEFINED = float(np.float32(1.77113e27))  # what Paddle 2 puts in a variable that Python has not yet assigned
 

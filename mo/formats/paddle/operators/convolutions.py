@@ -6,7 +6,7 @@ from typing import Any
 from mo.errors import ModelError
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir.node import Value
+from mo.ir import Value
 
 
 def explicit_pads(paddings: list[int], rank: int) -> list[int]:

@@ -8,9 +8,7 @@ from mo.errors import ModelError
 from mo.formats.paddle.arguments import DType, Scalar, Vector
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.node import Value
-from mo.ir.tensor import SMALL, Array
+from mo.ir import SMALL, Array, Value, dtypes
 
 SHAPE = "ShapeTensor|ShapeTensorList|shape"
 

@@ -5,9 +5,7 @@ import numpy as np
 from mo.formats.paddle.arguments import DType
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.axes import checked_axes
-from mo.ir.node import Value
+from mo.ir import Value, checked_axes, dtypes
 
 
 @translates("tril", legacy="tril_triu")

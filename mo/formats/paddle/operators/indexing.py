@@ -5,9 +5,7 @@ from mo.formats.paddle.operators.binary import where
 from mo.formats.paddle.operators.shapes import broadcast_together
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.axes import checked_axis
-from mo.ir.node import Value
+from mo.ir import Value, checked_axis, dtypes
 
 
 @translates("gather", "X Index Axis|axis -> Out")

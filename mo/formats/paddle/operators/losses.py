@@ -2,7 +2,7 @@
 
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir.node import Value
+from mo.ir import Value
 
 
 @translates("huber_loss", "X Y -> Out")

@@ -3,8 +3,7 @@
 from mo.errors import ModelError
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir.axes import checked_axis
-from mo.ir.node import Value
+from mo.ir import Value, checked_axis
 
 
 def _affine(build: Scope, x: Value, shape: Value, scale: Value | None, bias: Value | None) -> tuple[Value, Value]:

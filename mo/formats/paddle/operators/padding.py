@@ -3,7 +3,7 @@
 from mo.formats.paddle.arguments import Scalar, Vector
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir.node import Value
+from mo.ir import Value
 
 
 @translates("pad", "X pad_value -> Out")

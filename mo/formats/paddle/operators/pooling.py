@@ -10,8 +10,7 @@ from mo.formats.paddle.operators.adaptive_pooling import adaptive_pool, adaptive
 from mo.formats.paddle.operators.convolutions import explicit_pads, padding_attributes
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.node import Value
+from mo.ir import Value, dtypes
 
 
 @translates("pool2d pool3d lp_pool2d", "X ksize|kernel_size -> Out", legacy="pool2d pool3d")

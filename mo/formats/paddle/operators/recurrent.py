@@ -5,8 +5,7 @@ from typing import Any
 from mo.errors import ModelError
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.node import Value
+from mo.ir import Value, dtypes
 
 # The ONNX operator, where each of its gates is in Paddle's weights, and its attributes.
 _CELLS: dict[str, tuple[str, list[int], dict[str, Any]]] = {

@@ -6,9 +6,7 @@ from collections.abc import Callable
 from mo.formats.paddle.operators.binary import is_close
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.axes import checked_axis
-from mo.ir.node import Value
+from mo.ir import Value, checked_axis, dtypes
 
 _Formula = Callable[[Scope, Value, list[int] | None, bool], Value]  # no axes means all
 

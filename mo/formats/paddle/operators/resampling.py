@@ -6,8 +6,7 @@ from mo.formats.paddle.operators.creation import linspace
 from mo.formats.paddle.program import Format
 from mo.formats.paddle.scope import END, Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.node import Value
+from mo.ir import Value, dtypes
 
 _MODES = {"nearest": "nearest", "linear": "linear", "bilinear": "linear", "trilinear": "linear", "bicubic": "cubic"}
 _NAMES = " ".join(f"{method}_interp" for method in _MODES)

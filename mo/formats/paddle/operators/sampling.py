@@ -5,8 +5,7 @@ from mo.formats.paddle.operators.creation import SHAPE
 from mo.formats.paddle.operators.sorting import sort
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.node import Value
+from mo.ir import Value, dtypes
 
 
 @translates("uniform", f"{SHAPE} min max -> Out", legacy="uniform_random")

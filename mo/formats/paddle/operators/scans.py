@@ -5,9 +5,7 @@ import math
 from mo.formats.paddle.arguments import DType
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.axes import checked_axis
-from mo.ir.node import Value
+from mo.ir import Value, checked_axis, dtypes
 
 
 @translates("cumsum", "X axis -> Out")

@@ -4,9 +4,7 @@ from mo.errors import ModelError
 from mo.formats.paddle.arguments import Vector
 from mo.formats.paddle.scope import END, Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.axes import checked_axes, checked_axis
-from mo.ir.node import Value
+from mo.ir import Value, checked_axes, checked_axis, dtypes
 from mo.symbolic import surely_at_least, surely_different
 
 

@@ -6,9 +6,7 @@ from mo.formats.paddle.arguments import Vector
 from mo.formats.paddle.operators.creation import listed_numbers
 from mo.formats.paddle.scope import END, Scope
 from mo.formats.paddle.translation import translates
-from mo.ir.axes import checked_axes
-from mo.ir.info import SequenceInfo
-from mo.ir.node import Value
+from mo.ir import SequenceInfo, Value, checked_axes
 from mo.symbolic import surely_at_least
 
 _BOUNDS = "StartsTensor|StartsTensorList|starts EndsTensor|EndsTensorList|ends"

@@ -3,9 +3,7 @@
 from mo.formats.paddle.arguments import DType, Vector
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.axes import checked_axis
-from mo.ir.node import Value
+from mo.ir import Value, checked_axis, dtypes
 
 
 @translates("topk", "X K|k -> Out Indices", legacy="top_k_v2 top_k")

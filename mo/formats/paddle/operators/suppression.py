@@ -8,8 +8,7 @@ from mo.errors import ModelError
 from mo.formats.paddle.operators.sorting import top_k
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.node import Value
+from mo.ir import Value, dtypes
 
 
 def _best(build: Scope, scores: Value, count: int) -> tuple[Value, Value]:

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from mo.formats.paddle.arguments import DType, Scalar
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import dtypes
-from mo.ir.node import Value
+from mo.ir import Value, dtypes
 
 
 def _unary(name: str, formula: str | Callable[[Scope, Value], Value], legacy: str | None = None) -> None:

@@ -12,7 +12,7 @@ import pytest
 import mo
 from mo.testing import assert_same, parse
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 WRONG_RULE = '''
 from mo.extend import rule
 

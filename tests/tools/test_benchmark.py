@@ -7,7 +7,7 @@ import onnx
 
 from mo.testing import parse
 
-SCRIPT = Path(__file__).parent.parent / "tools/benchmark.py"
+SCRIPT = Path(__file__).parents[2] / "tools/benchmark.py"
 
 
 def test_table_and_chart(tmp_path):
