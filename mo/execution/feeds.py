@@ -16,8 +16,8 @@ from mo.ir import Array, Graph, Info, Input, Node, OptionalInfo, OtherInfo, Sequ
 from mo.symbolic import Dim
 
 _FEW = 4  # elements; an input this small is a setting, such as a speed or a length, rather than data
-_MOST_FOLLOWED = 200  # values followed from one input
-_LARGEST_OVERRIDE = 1 << 16  # elements
+_MOST_FOLLOWED = 200  # values followed from one input, which keeps a model with many inputs linear
+_LARGEST_OVERRIDE = 1 << 16  # elements; a larger initializer is a weight, which need not be loaded for this
 
 
 class Filling(Enum):
@@ -79,7 +79,9 @@ def _slot(entry: Input) -> _Slot:
     limits: list[Dim] = []
     landmarks: list[Any] = []
     is_start = False
-    for node, position in _readers(entry.value) if entry.value.dtype in dtypes.INTEGERS else ():
+    if entry.value.dtype not in dtypes.INTEGERS:
+        return _Slot(entry.declared.name, entry.value.info, entry.default, limits, landmarks, is_start)
+    for node, position in _readers(entry.value):
         shape = node.inputs[0].info.shape
         if node.kind in ("Gather", "GatherElements", "ScatterElements") and position == 1 and shape:
             limits.append(shape[node["axis"]])

@@ -19,8 +19,8 @@ from mo.symbolic.expr import Atom, Kind
 Sizes: TypeAlias = dict[Symbol, int]
 
 _CANDIDATES = np.arange(1.0, 4097)  # floats, which are exact as far as matters here and do not wrap around
-_ROUNDS = 4
-_MOST_APART = 12
+_ROUNDS = 4  # of moving each size in turn; most searches settle in two
+_MOST_APART = 12  # sizes of one axis that are searched for one by one; see `_groups`
 _USUAL_EXTENTS = (32, 64, 224, 256, 512, 16, 8, 128, 320, 640, 1024, 48, 80, 16000)
 _PLUS = re.compile(r"\s*\+\s*|_plus_")
 

@@ -15,12 +15,12 @@ from mo.execution.runtime import AbortedError, RunError
 from mo.execution.sizes import SizeChooser, Sizes
 from mo.ir import Graph
 
-_LARGEST_TENSOR = 1 << 29  # elements
-_LARGEST_GUESS = 1 << 24
+_LARGEST_TENSOR = 1 << 29  # elements: 2 GB of float32
+_LARGEST_GUESS = 1 << 24  # elements; a size that is only guessed is not worth a long run
 _CHEAP = 1 << 24  # elements, of weights and results; up to this many in all, further runs cost next to nothing
-_MOST_RUNS = 6
+_MOST_RUNS = 6  # three kinds of size, and three larger ones for other remainders
 _PATIENCE = 20  # seconds spent on inputs that the source refuses
-_MOST_ABORTS = 2
+_MOST_ABORTS = 2  # each costs a new process, and loading the model again
 
 
 @dataclass(eq=False)
@@ -69,21 +69,22 @@ class TrialSearch:
         chooser = self._chooser
         yield (first := chooser.distinct()), Filling.NORMAL
         guessed = not self._trials
-        for sizes in chooser.guesses() if guessed else ():
+        guesses = chooser.guesses()
+        while not self._trials and (sizes := next(guesses, None)) is not None:
             if sizes not in self._tried and chooser.elements(sizes)[0] <= _LARGEST_GUESS:
                 yield (first := sizes), Filling.NORMAL
-            if self._trials:
-                break
         ran = bool(self._trials)
         smallest = chooser.smallest(first if guessed and ran else None)
         if ran and self._weights > _CHEAP // _MOST_RUNS and not chooser.decides_work():
             return  # as in speech synthesis, where even one token may take any time
         if smallest not in self._tried:
             yield smallest, Filling.LOUD
-        if ran and (emptied := chooser.with_empty_input(first)):
+        if not ran:
+            return
+        if emptied := chooser.with_empty_input(first):
             yield emptied, Filling.NORMAL
         spent = len(self._trials) * (self._weights + chooser.elements(first)[1])
-        for variant in range(1, _MOST_RUNS - len(self._trials) + 1) if ran else ():
+        for variant in range(1, _MOST_RUNS - len(self._trials) + 1):
             sizes = (chooser.doubled if guessed else chooser.grown)(first, variant)
             if (spent := spent + self._weights + chooser.elements(sizes)[1]) > _CHEAP:
                 return

@@ -23,7 +23,7 @@ from mo.rewriting.driver import lower_only
 from mo.verification import noise
 from mo.verification.comparison import Difference, Tolerance
 
-_MOST_NOISY_RUNS = 12
+_MOST_NOISY_RUNS = 12  # for each trial; a rare flip of a rounding takes several to show
 _MARGIN = 4  # how many times the measured noise an error may be
 
 

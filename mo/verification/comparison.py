@@ -13,7 +13,7 @@ from mo.ir import Array
 
 _RTOL = {2: 1e-2, 4: 2e-4, 8: 1e-7}  # by an element's bytes; the constants that define operators are float32
 _LEAST_SCALE = 2e-3  # an output that is all but zero is mostly what cancellation left
-_SAMPLE = 1 << 14
+_SAMPLE = 1 << 14  # elements, which are enough to find a quartile
 
 
 @dataclass(frozen=True)
