@@ -3,97 +3,43 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 
-from mo.ir import SMALL, Array, Node, Tensor, Value, Values, dtypes
+from mo.ir import Node, Value, Values, dtypes
 from mo.passes.common.rounding import is_cut_to_steps
+from mo.passes.common.scalar_arithmetic import Line, close, scaled, sources
 from mo.rewriting.rule import Rewrite, Stage, rule
 
-_LARGEST_CONSTANT = 16 * SMALL
+_LARGEST_SHIFT = 256  # beside x; adding a huge number and taking it away again is a way to round
+_SMALLEST_SHIFT = 1e-3  # beside the other shifts, in whose sum an epsilon would drown
 _OPPOSITE = {"Less": "GreaterOrEqual", "LessOrEqual": "Greater", "Greater": "LessOrEqual", "GreaterOrEqual": "Less"}
-
-
-def _with_constant(node: Node | None) -> tuple[Value, Array] | None:
-    """`x` and `c`, where an Add or Sub is x + c, or a Mul or Div is x * c."""
-    if node is None:
-        return None
-    for x, other in (node.inputs, node.inputs[::-1]) if node.op.commutative else (node.inputs,):
-        if other.graph is None and other.const and other.const.size <= _LARGEST_CONSTANT and x.const is None:
-            invertible = x.dtype in dtypes.FLOATS or (x.dtype in dtypes.SIGNED and node.kind != "Div")
-            if invertible and not is_cut_to_steps(node.output):
-                return x, other.const.derived(_as_term_or_factor, node.kind)
-    return None
-
-
-@np.errstate(all="ignore")
-def _as_term_or_factor(constant: Tensor, kind: str) -> Array:
-    c = constant.array().astype(np.float64) if constant.dtype in dtypes.FLOATS else constant.array()
-    return -c if kind == "Sub" else 1 / c if kind == "Div" else c
-
-
-def _merged(build: Rewrite, dtype: int, a: Array, b: Array, combine: Callable[[Any, Any], Any]) -> Value | None:
-    """The constant a + b or a * b, unless rounding it to `dtype` would lose what either contributes."""
-    if math.prod(np.broadcast_shapes(a.shape, b.shape)) > max(a.size, b.size):
-        return None
-    with np.errstate(all="ignore"):
-        exact = combine(a, b)
-        stored = np.asarray(exact, dtypes.to_numpy(dtype))
-        if dtype in dtypes.FLOATS:
-            error = np.abs(stored.astype(np.float64) - exact)
-            precision = 1e-3 if dtypes.bits(dtype) == 16 else 1e-6
-            if combine is np.multiply:
-                faithful = error <= precision * np.abs(exact)
-            else:  # a tiny epsilon must survive, and a huge number may be added just to round
-                smaller, larger = np.minimum(np.abs(a), np.abs(b)), np.maximum(np.abs(a), np.abs(b))
-                faithful = (error <= 1e3 * precision * smaller) & (larger <= np.maximum(16, 16 * np.abs(exact)))
-            if not (faithful & np.isfinite(exact)).all():
-                return None
-    return build.constant(stored)
-
-
-@rule("Add", "Sub", stage=Stage.WEIGHTS)
-def merge_additions(node: Node, build: Rewrite) -> Values:
-    """(x + a) + b = x + (a + b)"""
-    if (outer := _with_constant(node)) and (inner := _with_constant(outer[0].made_only_for("Add", "Sub"))):
-        total = _merged(build, node.output.dtype, inner[1], outer[1], np.add)
-        return total and build.Add(inner[0], total)
-    return None
-
-
-@rule("Mul", "Div", stage=Stage.WEIGHTS)
-def merge_multiplications(node: Node, build: Rewrite) -> Values:
-    """(x * a) * b = x * (a * b), and -x * b = x * -b"""
-    if not (outer := _with_constant(node)):
-        return None
-    negation = outer[0].made_only_for("Neg")
-    inner = _with_constant(outer[0].made_only_for("Mul", "Div"))
-    if inner := (negation.inputs[0], np.array(-1, outer[1].dtype)) if negation else inner:
-        factor = _merged(build, node.output.dtype, inner[1], outer[1], np.multiply)
-        return factor and build.Mul(inner[0], factor)
-    return None
 
 
 @rule("Add", "Sub", "Mul", "Div", stage=Stage.WEIGHTS)
 def merge_affine_maps(node: Node, build: Rewrite) -> Values:
-    """(x * a + b) * c = x * ac + bc, and (x + a) * b + c = x * b + (ab + c)"""
-    ends, middle = (("Add", "Sub"), ("Mul", "Div"))[:: 1 if node.kind in ("Add", "Sub") else -1]
-    third = _with_constant(node)
-    second = third and _with_constant(third[0].made_only_for(*middle))
-    first = second and _with_constant(second[0].made_only_for(*ends))
-    if not (first and second and third):
-        return None
-    dtype, (x, a), b, c = node.output.dtype, first, second[1], third[1]
-    if node.kind in ("Mul", "Div"):
-        scale, shift = _merged(build, dtype, a, c, np.multiply), _merged(build, dtype, b, c, np.multiply)
-    else:
-        scale = _merged(build, dtype, b, np.ones((), b.dtype), np.multiply)
-        shift = _merged(build, dtype, a * b, c, np.add) if np.broadcast(a, b).size <= max(a.size, b.size) else None
-        if dtype in dtypes.FLOATS and np.abs(a).max(initial=0) > 1024:
-            return None  # x - a may be far more exact than x * b - a * b
-    return scale and shift and build.Add(build.Mul(x, scale), shift)
+    """(x * a + b) * c + d = x * ac + (bc + d), for any chain of single numbers that this shortens."""
+    lines, dtype = sources(node.output, offsets=True), node.output.dtype
+    private = next((line.nodes for line in lines[1:] if not line.value.only_user), len(lines) - 1)
+    for x, slope, offset, nodes in lines[private:1:-1]:
+        is_shorter = (not close(slope, 1, dtype)) + (offset != 0) < nodes
+        if is_shorter and _is_faithful(lines[: nodes + 1], dtype) and not is_cut_to_steps(node.output):
+            product = scaled(build, x, slope)
+            return build.Add(product, build.constant(offset, dtype)) if offset else product
+    return None
+
+
+@np.errstate(all="ignore")
+def _is_faithful(lines: list[Line], dtype: int) -> bool:
+    """Whether the last line's two numbers, rounded to the type, keep what each step contributes."""
+    _, slope, offset, _ = lines[-1]
+    if not slope or not all(close(float(np.array(n, dtypes.to_numpy(dtype))), n, dtype) for n in (slope, offset)):
+        return False
+    steps = [abs(inner.offset - outer.offset) for outer, inner in pairwise(lines) if outer.value.made_by("Add", "Sub")]
+    if steps and dtypes.bits(dtype) < 32:
+        return False
+    return all(_SMALLEST_SHIFT * max(steps) <= step <= _LARGEST_SHIFT * abs(slope) for step in steps)
 
 
 @rule("Add", "Sub")

@@ -12,23 +12,23 @@ def floats(**numbers):
 
 def test_additions():
     text = f"{X} {{ t = Add(a, x) y = Sub(t, b) }}"
-    assert_rewrites(text, to="y = Add(x, [-1.0, 0.0, 1.0])", by="merge_additions", **floats(a=[1, 2, 3], b=2))
+    assert_rewrites(text, to="y = Add(x, -1.0)", by="merge_affine_maps", **floats(a=1, b=2))
 
 
 @pytest.mark.parametrize(("a", "b"), [(12582912, 12582912), (-1, -1e-10)])
 def test_additions_whose_rounding_matters(a, b):
-    assert_keeps(f"{X} {{ t = Add(x, a) y = Sub(t, b) }}", despite="merge_additions", **floats(a=a, b=b))
+    assert_keeps(f"{X} {{ t = Add(x, a) y = Sub(t, b) }}", despite="merge_affine_maps", **floats(a=a, b=b))
 
 
 def test_multiplications():
     text = f"{X} {{ t = Mul(x, a) y = Div(t, b) }}"
-    assert_rewrites(text, to="y = Mul(x, 1.5)", by="merge_multiplications", **floats(a=3, b=2))
-    assert_keeps(text, despite="merge_multiplications", **floats(a=1e-30, b=1e30))
+    assert_rewrites(text, to="y = Mul(x, 1.5)", by="merge_affine_maps", **floats(a=3, b=2))
+    assert_keeps(text, despite="merge_affine_maps", **floats(a=1e-30, b=1e30))
 
 
 def test_integer_division_rounds():
     text = "(int64[N] x) => (y) { t = Div(x, k) y = Mul(t, k) }"
-    assert_keeps(text, despite="merge_multiplications", k=np.int64(2))
+    assert_keeps(text, despite="merge_affine_maps", k=np.int64(2))
 
 
 def test_affine_maps():
