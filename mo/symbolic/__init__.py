@@ -9,7 +9,6 @@ from mo.symbolic.algebra import (
     ceil_div,
     divide_exactly,
     equal,
-    evaluate,
     maximum,
     minimum,
     product,
@@ -19,6 +18,7 @@ from mo.symbolic.algebra import (
     trunc_div,
 )
 from mo.symbolic.bounds import bounds, surely_at_least, surely_different, surely_equal, surely_nonzero
+from mo.symbolic.evaluation import Evaluator, evaluate
 from mo.symbolic.expr import Dim, Expr, Symbol, is_opaque, symbols_of, total
 from mo.symbolic.facts import (
     Facts,
@@ -33,6 +33,7 @@ from mo.symbolic.real import Real
 
 __all__ = [
     "Dim",
+    "Evaluator",
     "Expr",
     "Facts",
     "Real",

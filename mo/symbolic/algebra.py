@@ -190,9 +190,10 @@ def broadcast(*dims: Dim) -> Dim:
         if bounds(dim)[0] > 1 or dim == 0:
             return dim
     symbols = [symbol for dim in kept for symbol in symbols_of(dim)]
-    for dim in reversed(kept.copy()) if len(set(symbols)) < len(symbols) else ():  # unrelated sizes imply nothing
-        if any(other is not dim and one_implies_one(other, dim) for other in kept):
-            kept.remove(dim)
+    if len(set(symbols)) < len(symbols):  # unrelated sizes imply nothing
+        for dim in reversed(kept.copy()):
+            if any(other is not dim and one_implies_one(other, dim) for other in kept):
+                kept.remove(dim)
     return 1 if not kept else kept[0] if len(kept) == 1 else _atom(Kind.BROADCAST, *kept)
 
 
@@ -267,14 +268,6 @@ def substitute(dim: Dim, values: Mapping[Symbol, Dim]) -> Dim:
     return visit(dim)
 
 
-def evaluate(dim: Dim, sizes: Mapping[str, int]) -> int | None:
-    """The value at these sizes of the named dimensions, if they decide it."""
-    if isinstance(dim, int):
-        return dim
-    value = substitute(dim, {symbol: sizes[str(symbol.name)] for symbol in dim.symbols if symbol.name in sizes})
-    return value if isinstance(value, int) else None
-
-
 def resolve(dim: Dim) -> Dim:
     """The same dimension, simplified with everything proved by now."""
     return dim if isinstance(dim, int) else _resolve(dim)
@@ -283,7 +276,9 @@ def resolve(dim: Dim) -> Dim:
 @Knowledge.cached
 def _resolve(dim: Expr) -> Dim:
     result = _rebuild(dim, _resolve_atom)
-    for atom in list(result.atoms()) if isinstance(result, Expr) else ():
+    if isinstance(result, int):
+        return result
+    for atom in list(result.atoms()):
         if atom.exact:
             factor, rest = split(result, atom)
             if multiple := divide_exactly(factor, atom.args[1]):

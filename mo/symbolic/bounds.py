@@ -6,13 +6,13 @@ import math
 
 from mo.symbolic.expr import Atom, Dim, Expr, Kind, Knowledge, Monomial, coefficients, innermost_scope, polynomial
 
-Range = tuple[float, float]  # integers, or infinite
+Interval = tuple[float, float]  # integers, or infinite
 
 # How many atoms of one expression are opened up; each may double the work.
 _DEPTH = 3
 
 
-def bounds(dim: Dim) -> Range:
+def bounds(dim: Dim) -> Interval:
     return (dim, dim) if isinstance(dim, int) else _bounds(dim, _DEPTH)
 
 
@@ -36,7 +36,7 @@ def surely_different(left: Dim, right: Dim) -> bool:
 
 
 @Knowledge.cached
-def _bounds(dim: Dim, depth: int) -> Range:
+def _bounds(dim: Dim, depth: int) -> Interval:
     if isinstance(dim, int):
         return dim, dim
     low, high = _sum_of_ranges(dim)
@@ -54,11 +54,11 @@ def _bounds(dim: Dim, depth: int) -> Range:
     return low, high
 
 
-def _sum_of_ranges(dim: Expr) -> Range:
+def _sum_of_ranges(dim: Expr) -> Interval:
     low: float = 0
     high: float = 0
     for monomial, factor in dim.terms:
-        term: Range = (factor, factor)
+        term: Interval = (factor, factor)
         for atom in monomial:
             term = _times(term, atom_bounds(atom))
         low, high = low + term[0], high + term[1]
@@ -68,7 +68,7 @@ def _sum_of_ranges(dim: Expr) -> Range:
     return low + dim.offset, high + dim.offset
 
 
-def _times(left: Range, right: Range) -> Range:
+def _times(left: Interval, right: Interval) -> Interval:
     corners = [a * b if a and b else 0 for a in left for b in right]
     return min(corners), max(corners)
 
@@ -80,12 +80,12 @@ def _floor(value: float, divisor: float) -> float:
 
 
 @Knowledge.cached
-def atom_bounds(atom: Atom) -> Range:
+def atom_bounds(atom: Atom) -> Interval:
     low, high = _implied_bounds(atom) if atom.args else (atom.low, atom.high)
     return max(low, atom.low), min(high, atom.high)
 
 
-def _implied_bounds(atom: Atom) -> Range:
+def _implied_bounds(atom: Atom) -> Interval:
     lows, highs = zip(*map(bounds, atom.args), strict=True)
     match atom.kind:
         case Kind.MIN:
@@ -117,7 +117,7 @@ def split(dim: Dim, atom: Atom) -> tuple[Dim, Dim]:
     return polynomial(factor), polynomial(rest)
 
 
-def _opened(dim: Expr, atom: Atom, depth: int) -> Range:
+def _opened(dim: Expr, atom: Atom, depth: int) -> Interval:
     """The range of `dim`, found by putting the atom's definition in its place."""
     factor, rest = split(dim, atom)
     if atom.kind is Kind.FLOOR_DIV:
