@@ -14,7 +14,7 @@ from mo.ir.tensor import DeclinedError, FileTensor, SparseTensor
 from mo.rewriting.rule import Rewrite, Stage, graph_rule, rule
 
 _NODE_BYTES = 24  # the least that a node and its stored type take in a file, beside their names
-_MOST_SIBLINGS = 64
+_MOST_SIBLINGS = 64  # readers of a value that are scanned for each of them
 
 
 @rule(stage=Stage.FOLD)

@@ -9,7 +9,7 @@ from mo.passes.common.kinds import RESHAPES
 from mo.passes.common.reshape_chains import Rearrangement
 from mo.rewriting.rule import Rewrite, Stage, rule
 
-_LONGEST_CHAIN = 6
+_LONGEST_CHAIN = 6  # two rearrangements of three nodes each; a longer chain shortens step by step
 
 
 def _keeps_order(transpose: Node) -> bool:

@@ -24,7 +24,7 @@ from mo.symbolic.real import InexactError
 MOST_WORK = 1 << 30  # bytes computed on the way to one constant
 DEEPEST_RECIPE = 40
 _MOST_FOR_UNKNOWN_SHAPE = 1 << 20  # input elements evaluated just to learn an output's shape
-_MOST_UNKNOWN_INTEGERS = 16
+_MOST_UNKNOWN_INTEGERS = 16  # elements; a longer vector is data, and no list of sizes
 _MOST_ATOMS = 256  # of one dimension; the shifted windows of a Swin at any image size take about 60
 
 

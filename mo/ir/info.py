@@ -78,23 +78,17 @@ class Info:
 
     def refined(self, other: Info) -> Info:
         """The best of two descriptions of one value; `self` itself unless the other knows more."""
-        if self.const is not None or type(self) is not Info or type(other) is not Info:
-            return other if type(self) is Info and self.const is None and self.shape is None else self
-        if other.const is not None:
+        if self.const is not None or type(self) is not Info:
+            return self
+        if type(other) is not Info:
+            return other if self.shape is None else self
+        if other.const is not None or (self.shape is None and other.shape is not None):
             return other
         if self.shape is None or other.shape is None:
-            better = other.shape is not None or (other.dtype and not self.dtype)
-            return (
-                Info(self.dtype or other.dtype, self.shape)
-                if better and other.shape is None
-                else other
-                if better
-                else self
-            )
+            return Info(other.dtype, self.shape) if other.dtype and not self.dtype else self
         if other.symbolic is not None:
-            if self.symbolic is None or _vagueness(other.symbolic.flat) < _vagueness(self.symbolic.flat):
-                return other
-            return self
+            is_plainer = self.symbolic is None or _vagueness(other.symbolic.flat) < _vagueness(self.symbolic.flat)
+            return other if is_plainer else self
         if self.shape == other.shape or len(self.shape) != len(other.shape):
             return self
         shape = tuple(

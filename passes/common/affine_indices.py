@@ -13,8 +13,8 @@ from mo.ops.reshape import Reshaping
 from mo.ops.slice import Slice
 from mo.symbolic import Dim, surely_at_least, surely_equal
 
-_DEEPEST = 8
-_LARGEST_CONSTANT = 1 << 16
+_DEEPEST = 8  # nodes looked back through; each may double the work
+_LARGEST_CONSTANT = 1 << 16  # elements that are read each time a rule asks
 
 
 class Ramp(NamedTuple):

@@ -1,4 +1,4 @@
-"""What a chain of reshapes and Transposes does as a whole. This file holds no rule."""
+"""What a chain of reshapes and Transposes does as a whole."""
 
 from __future__ import annotations
 

@@ -10,12 +10,12 @@ from mo.ops.reshape import zeros_copy_zeros
 from mo.symbolic import surely_nonzero
 
 
-class Target(NamedTuple):
+class ShapeOperand(NamedTuple):
     entries: Shape
     allowzero: bool = False
 
 
-def reshape_targets(before: Shape, after: Shape, opset: int) -> Iterator[Target]:
+def reshape_targets(before: Shape, after: Shape, opset: int) -> Iterator[ShapeOperand]:
     """Every target that is right even where sizes are 0, the most explicit first."""
     risky = [axis for axis, dim in enumerate(after) if not surely_nonzero(dim)]
     # A -1 cannot be solved beside a 0.
@@ -27,23 +27,23 @@ def reshape_targets(before: Shape, after: Shape, opset: int) -> Iterator[Target]
             spelled = [1 if axis == open_axis or axis in copies else dim for axis, dim in enumerate(after)]
             entries = tuple(-1 if axis == open_axis else 0 if axis in copies else dim for axis, dim in enumerate(after))
             if zeros_copy_zeros(before, spelled):
-                yield Target(entries)
+                yield ShapeOperand(entries)
             elif opset >= 14 and not copies:
-                yield Target(entries, allowzero=True)
+                yield ShapeOperand(entries, allowzero=True)
 
 
-def constant_target(before: Shape, after: Shape, opset: int) -> Target | None:
+def constant_target(before: Shape, after: Shape, opset: int) -> ShapeOperand | None:
     targets = reshape_targets(before, after, opset)
     return next((target for target in targets if all(isinstance(entry, int) for entry in target.entries)), None)
 
 
-def expand_targets(before: Shape, after: Shape) -> Iterator[Target]:
+def expand_targets(before: Shape, after: Shape) -> Iterator[ShapeOperand]:
     """A size that the input has already may be given as 1, or left out at the front."""
-    yield Target(after)
+    yield ShapeOperand(after)
     aligned = (None,) * (len(after) - len(before)) + before
     entries = tuple(1 if dim == had else dim for dim, had in zip(after, aligned, strict=True))
-    yield Target(entries)
+    yield ShapeOperand(entries)
     if len(before) == len(after):
         while entries[:1] == (1,) and len(entries) > 1:
             entries = entries[1:]
-            yield Target(entries)
+            yield ShapeOperand(entries)

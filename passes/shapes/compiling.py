@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from mo.ir import Builder, Graph, Info, Node, Value, dtypes
 from mo.ops.formula import Formula
-from mo.passes.common.shape_operands import Target, expand_targets, reshape_targets
-from mo.passes.shapes.formula_search import Plan, Planner, Step, Stock, Wanted
+from mo.passes.common.shape_operands import ShapeOperand, expand_targets, reshape_targets
+from mo.passes.shapes.formula_search import Call, Planner, Program, Stock, Wanted
 from mo.rewriting.rule import Rewrite, Stage, graph_rule
 from mo.symbolic import Dim
 
@@ -55,10 +55,10 @@ class _Compiler:
     def _emit_for(self, formula: Node) -> None:
         self._value(formula, *self._choose(formula, None, 0))
 
-    def _choose(self, formula: Node, reader: Node | None, position: int) -> tuple[Wanted, Plan]:
+    def _choose(self, formula: Node, reader: Node | None, position: int) -> tuple[Wanted, Program]:
         """The cheapest operand that serves the reader, which is adjusted to it."""
         planner, scalar = Planner(self.stock, self.build.opset), formula.output.shape == ()
-        best: tuple[Target, Plan] | None = None
+        best: tuple[ShapeOperand, Program] | None = None
         for target in self._targets(formula, reader, position):
             plan = planner.plan(Wanted(target.entries, scalar))
             if plan is not None and (best is None or len(plan) < len(best[1])):
@@ -79,9 +79,9 @@ class _Compiler:
             reader.attrs = {"allowzero": 1} if best[0].allowzero else {}
         return Wanted(best[0].entries, scalar), best[1]
 
-    def _targets(self, formula: Node, reader: Node | None, position: int) -> Iterator[Target]:
+    def _targets(self, formula: Node, reader: Node | None, position: int) -> Iterator[ShapeOperand]:
         if (dims := formula.output.dims) is not None:
-            yield Target(tuple(dims), reader is not None and bool(reader.attrs.get("allowzero")))
+            yield ShapeOperand(tuple(dims), reader is not None and bool(reader.attrs.get("allowzero")))
         if reader is not None and position == 1 and reader.kind in ("Reshape", "Expand"):
             before, after = reader.inputs[0].info.shape, reader.output.info.shape
             if before is not None and after is not None and formula.output.rank == 1:
@@ -90,7 +90,7 @@ class _Compiler:
                     reshape_targets(before, after, self.build.opset) if is_reshape else expand_targets(before, after)
                 )
 
-    def _value(self, formula: Node, wanted: Wanted, plan: Plan) -> Value:
+    def _value(self, formula: Node, wanted: Wanted, plan: Program) -> Value:
         for made, step in plan.items():
             value = self._emit(step)
             value.info = Info.of_elements(dtypes.INT64, made.dims[0] if made.scalar else made.dims)
@@ -108,7 +108,7 @@ class _Compiler:
             return self.build.constant(operand.dims[0] if operand.scalar else operand.dims, dtypes.INT64)  # type: ignore[arg-type]
         return self.stock.built[operand]
 
-    def _emit(self, step: Step) -> Value:
+    def _emit(self, step: Call) -> Value:
         build, operands = self.build, [self._operand(operand) for operand in step.operands]
         match step.kind:
             case "FloorDiv":  # Div truncates, but Mod takes the divisor's sign

@@ -36,7 +36,9 @@ def identity_expand(node: Node, build: Rewrite) -> Values:
 def constant_expand_target(node: Node, build: Rewrite) -> Values:
     """expand(x, computed) = expand(x, constant), where only sizes that x has are dynamic."""
     x, target = node.inputs
-    for entries, _ in expand_targets(x.shape, node.output.shape) if target.const is None else ():
+    if target.const is not None:
+        return None
+    for entries, _ in expand_targets(x.shape, node.output.shape):
         if all(isinstance(entry, int) for entry in entries):
             return build.Expand(x, formula(build, entries))
     return None

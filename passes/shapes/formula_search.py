@@ -22,16 +22,18 @@ class Wanted(NamedTuple):
         return Expr not in map(type, self.dims)
 
 
-class Step(NamedTuple):
+class Call(NamedTuple):
     kind: str
     operands: tuple[Any, ...]  # each a Wanted, a Value, or a constant
     attrs: tuple[tuple[str, int], ...] = ()
 
 
-Plan: TypeAlias = dict[Wanted, Step]  # operands come before the steps that read them
+Program: TypeAlias = dict[Wanted, Call]  # operands come before the steps that read them
 
 _LONGEST_SEARCHED = 12  # a longer vector is simply joined from its elements
 _MOST_CANDIDATES = 4  # terms of a sum that are tried as the last one added
+_MOST_SHAPES = 256  # that are searched for one with the wanted number of elements
+_MOST_HOLDERS = 64  # shapes remembered for one dimension, each of which every later search looks at
 
 
 class Stock:
@@ -68,7 +70,7 @@ class Stock:
 
 def _index(table: dict[Dim, tuple[Shape, ...]], dims: Shape) -> None:
     for dim in dict.fromkeys(dims):
-        if isinstance(dim, Expr) and len(held := table.get(dim, ())) < 64:
+        if isinstance(dim, Expr) and len(held := table.get(dim, ())) < _MOST_HOLDERS:
             table[dim] = (*held, dims)
 
 
@@ -78,9 +80,9 @@ class Planner:
     def __init__(self, stock: Stock, opset: int) -> None:
         self.stock = stock
         self.opset = opset
-        self._plans: dict[Wanted, Plan | None] = {}
+        self._plans: dict[Wanted, Program | None] = {}
 
-    def plan(self, wanted: Wanted) -> Plan | None:
+    def plan(self, wanted: Wanted) -> Program | None:
         if wanted.is_constant or wanted in self.stock.built:
             return {}
         if wanted not in self._plans:
@@ -95,7 +97,7 @@ class Planner:
             self._plans[wanted] = best
         return self._plans[wanted]
 
-    def _with_operands(self, step: Step, first: Plan) -> Plan | None:
+    def _with_operands(self, step: Call, first: Program) -> Program | None:
         plan = dict(first)
         for operand in step.operands:
             if isinstance(operand, Wanted) and operand not in plan:
@@ -105,42 +107,43 @@ class Planner:
                     plan.setdefault(wanted, inner)
         return plan
 
-    def _steps(self, wanted: Wanted) -> Iterator[tuple[Step, Plan]]:
+    def _steps(self, wanted: Wanted) -> Iterator[tuple[Call, Program]]:
         """The ways to make it by one more node, each with steps to take first. Among equals the earlier wins."""
         yield from self._reads(wanted)
         dims = wanted.dims
-        if len(dims) == 1 and (twin := Wanted(dims, not wanted.scalar)) in self.stock.built:
-            yield Step("Squeeze" if wanted.scalar else "Unsqueeze", (twin, [0])), {}
+        if len(dims) == 1 and (other := Wanted(dims, not wanted.scalar)) in self.stock.built:
+            yield Call("Squeeze" if wanted.scalar else "Unsqueeze", (other, [0])), {}
         if len(dims) > 1:
             yield from ((step, {}) for step in self._joins(dims))
         if len(dims) <= _LONGEST_SEARCHED:
             yield from ((step, {}) for step in self._arithmetic(wanted))
 
-    def _reads(self, wanted: Wanted) -> Iterator[tuple[Step, Plan]]:
+    def _reads(self, wanted: Wanted) -> Iterator[tuple[Call, Program]]:
         dims, tensors = wanted.dims, self.stock.tensors
         vectors, shapes = self.stock.holders(dims)
 
-        def gather(source: Shape) -> Step:
+        def gather(source: Shape) -> Call:
             indices = [source.index(dim) for dim in dims]
-            return Step("Gather", (Wanted(source), indices[0] if wanted.scalar else indices))
+            return Call("Gather", (Wanted(source), indices[0] if wanted.scalar else indices))
 
         for vector in vectors[:1]:
             yield gather(vector), {}
         if dims in tensors and not wanted.scalar:
-            yield Step("Shape", (tensors[dims],)), {}
-        for shape in shapes if self.opset >= 15 and not wanted.scalar else ():
-            for start in range(len(shape) - len(dims) + 1):
-                if shape[start : start + len(dims)] == dims:
-                    yield Step("Shape", (tensors[shape],), (("start", start), ("end", start + len(dims)))), {}
+            yield Call("Shape", (tensors[dims],)), {}
+        if self.opset >= 15 and not wanted.scalar:
+            for shape in shapes:
+                for start in range(len(shape) - len(dims) + 1):
+                    if shape[start : start + len(dims)] == dims:
+                        yield Call("Shape", (tensors[shape],), (("start", start), ("end", start + len(dims)))), {}
         for shape in sorted(shapes, key=lambda shape: -sum(isinstance(dim, Expr) for dim in set(shape)))[:1]:
-            yield gather(shape), {Wanted(shape): Step("Shape", (tensors[shape],))}
-        if wanted.scalar:
-            for shape, tensor in tensors.items() if len(tensors) < 256 else ():
+            yield gather(shape), {Wanted(shape): Call("Shape", (tensors[shape],))}
+        if wanted.scalar and len(tensors) < _MOST_SHAPES:
+            for shape, tensor in tensors.items():
                 if math.prod(shape) == dims[0]:
-                    yield Step("Size", (tensor,)), {}
+                    yield Call("Size", (tensor,)), {}
                     break
 
-    def _joins(self, dims: Shape) -> Iterator[Step]:
+    def _joins(self, dims: Shape) -> Iterator[Call]:
         def cost(parts: Sequence[Shape]) -> tuple[float, int]:
             plans = [self.plan(Wanted(part)) for part in parts]
             steps = math.inf if None in plans else len({step for plan in plans for step in plan or ()})
@@ -157,14 +160,14 @@ class Planner:
                 parts[-1] += part
             else:
                 parts.append(part)
-        yield Step("Concat", tuple(map(Wanted, parts)), (("axis", 0),))
+        yield Call("Concat", tuple(map(Wanted, parts)), (("axis", 0),))
         # Scattered dimensions that are cheap together are made once, joined with the constants, and picked from.
         varying = tuple(dict.fromkeys(dim for dim in dims if isinstance(dim, Expr)))
         pool = varying + tuple(dict.fromkeys(dim for dim in dims if isinstance(dim, int)))
         if len(varying) > 1 and pool != dims and len(parts) > 3:
-            yield Step("Gather", (Wanted(pool), [pool.index(dim) for dim in dims]))
+            yield Call("Gather", (Wanted(pool), [pool.index(dim) for dim in dims]))
 
-    def _arithmetic(self, wanted: Wanted) -> Iterator[Step]:
+    def _arithmetic(self, wanted: Wanted) -> Iterator[Call]:
         dims = wanted.dims
         if len(dims) > 1 and all(isinstance(dim, int) or self.stock.has(dim) for dim in dims):
             return
@@ -180,7 +183,7 @@ class Planner:
                 continue
             if len(set(right)) == 1 and not isinstance(right[0], int):
                 right = right[:1]
-            yield Step(kind, (Wanted(left, wanted.scalar), Wanted(right, wanted.scalar)))
+            yield Call(kind, (Wanted(left, wanted.scalar), Wanted(right, wanted.scalar)))
 
     def _decompositions(self, dim: Expr) -> Iterator[tuple[str, tuple[Dim, Dim]]]:
         """Ways to see a dimension as one operation on two simpler ones. Like ways have like names."""
@@ -222,7 +225,9 @@ class Planner:
         for count, atom in enumerate(dict.fromkeys(dim.terms[0][0])):
             if factor == 1 and (rest_of := divide_exactly(dim, atom.expr)) is not None:
                 yield f"Mul {count}", (rest_of, atom.expr)
-        for count, (monomial, coefficient) in enumerate(dim.terms[-_MOST_CANDIDATES:] if len(dim.terms) > 1 else ()):
+        if len(dim.terms) == 1:
+            return
+        for count, (monomial, coefficient) in enumerate(dim.terms[-_MOST_CANDIDATES:]):
             term = polynomial({monomial: coefficient})
             yield (f"Sub {count}", (dim - term, -term)) if coefficient < 0 else (f"Add {count}", (dim - term, term))
 

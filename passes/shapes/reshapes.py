@@ -10,7 +10,7 @@ from mo.passes.common.formulas import reshape, reshape_for_free
 from mo.passes.common.kinds import RESHAPES
 from mo.rewriting.rule import Rewrite, rule
 
-_LONGEST_CHAIN = 8
+_LONGEST_CHAIN = 8  # elementwise nodes; enough for a spelled-out activation
 
 
 def _computes_target(node: Node) -> bool:

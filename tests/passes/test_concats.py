@@ -9,7 +9,7 @@ ROW = np.float32([[1, 2]])
 
 def test_empty_inputs_go():
     text = "(float[N,2] x) => (y) { c = Concat<axis=0>(nothing, x) y = Exp(c) }"
-    assert_rewrites(text, to="y = Exp(x)", nothing=np.zeros((0, 2), np.float32))
+    assert_rewrites(text, to="y = Exp(x)", by="empty_concat_inputs", nothing=np.zeros((0, 2), np.float32))
 
 
 def test_inputs_that_may_be_empty_stay():
@@ -18,7 +18,7 @@ def test_inputs_that_may_be_empty_stay():
 
 def test_nested_concats():
     text = "(float[N,2] a, float[N,2] b) => (y) { c = Concat<axis=-1>(a, b) d = Concat<axis=1>(c, a) y = %s }"
-    assert_rewrites(text % "Concat<axis=1>(b, d)", to="y = Concat<axis=1>(b, a, b, a)")
+    assert_rewrites(text % "Concat<axis=1>(b, d)", to="y = Concat<axis=1>(b, a, b, a)", by="nested_concats")
     assert_keeps(
         "(float[2,2] a, float[1,4] b) => (y) { c = Concat<axis=1>(a, a) y = Concat<axis=0>(c, b) }",
         despite="nested_concats",
@@ -27,7 +27,13 @@ def test_nested_concats():
 
 def test_adjacent_constants():
     text = "(float[N,2] x) => (y) { y = Concat<axis=0>(%s) }"
-    assert_rewrites(text % "x, a, b", to="y = Concat<axis=0>(x, [[1.0, 2.0], [2.0, 4.0]])", a=ROW, b=2 * ROW)
+    assert_rewrites(
+        text % "x, a, b",
+        to="y = Concat<axis=0>(x, [[1.0, 2.0], [2.0, 4.0]])",
+        by="adjacent_constants",
+        a=ROW,
+        b=2 * ROW,
+    )
     assert_keeps(text % "a, x, b", despite="adjacent_constants", a=ROW, b=2 * ROW)
 
 
@@ -50,7 +56,7 @@ def test_pieces_in_another_order_or_direction(concat):
 
 def test_a_roll_is_a_gather():
     text = "(float[%s] x) => (y) { a = Slice(x, two, end) b = Slice(x, zero, two) y = Concat<axis=0>(a, b) }"
-    assert_rewrites(text % "5,N", to="y = Gather<axis=0>(x, [2, 3, 4, 0, 1])", **N)
+    assert_rewrites(text % "5,N", to="y = Gather<axis=0>(x, [2, 3, 4, 0, 1])", by="reordered_pieces", **N)
     assert_keeps(text % "5", despite="reordered_pieces", **N)
     assert_keeps(text % "M,3", despite="reordered_pieces", **N)
 
@@ -68,7 +74,7 @@ JOINED = "(float[N,2] a, float[N,3] b) => (y) { c = Concat<axis=1>(a, b) %s y = 
     ],
 )
 def test_piece_of_a_concat(node, to):
-    assert_rewrites(JOINED % node, to=to, last=np.int64(-1), parts=[2, 3], **N)
+    assert_rewrites(JOINED % node, to=to, by="piece_of_concat", last=np.int64(-1), parts=[2, 3], **N)
 
 
 def test_piece_across_two_inputs():

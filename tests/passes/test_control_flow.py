@@ -73,7 +73,7 @@ def test_inlined_function_proves_facts_for_its_caller():
     text = """(float[N,K] x) => (float[N,2] y, int64[1] k) { y = local.Project(x, w) k = Shape<start=1>(x) }
         <domain: "local", opset_import: ["": 17]>
         Project (v, m) => (out) { out = MatMul(v, m) }"""
-    assert_rewrites(text, to="MatMul", sizes=[2], w=np.ones((3, 2), "f"))
+    assert_rewrites(text, to="MatMul", by="inline_function", sizes=[2], w=np.ones((3, 2), "f"))
 
 
 @pytest.mark.parametrize(

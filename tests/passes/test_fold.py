@@ -21,7 +21,7 @@ def test_folding_inside_a_body():
         y = If(c) <then_branch = t () => (float[2] a) { n = Neg(w) a = Max(x, n) },
                    else_branch = e () => (float[2] b) { b = Abs(w) }> }"""
     feeds = [{"x": np.float32([0, 1]), "c": np.array(c)} for c in (True, False)]
-    assert_rewrites(text, to="If Max", feeds=feeds, w=np.float32([1, -2]))
+    assert_rewrites(text, to="If Max", by="fold_constant", feeds=feeds, w=np.float32([1, -2]))
 
 
 @pytest.mark.parametrize(("limit", "left"), [(None, ["Tile", "Max"]), (1 << 20, ["Max"])])
@@ -34,7 +34,7 @@ def test_budget(limit, left):
 
 def test_small_result_of_a_large_constant():
     text = "(float[1] x) => (y) { t = Tile(w, times) s = ReduceMax(t) y = Max(x, s) }"
-    assert_rewrites(text, to="y = Max(x, [2.0])", w=np.float32([1, 2]), times=[500_000])
+    assert_rewrites(text, to="y = Max(x, [2.0])", by="fold_constant", w=np.float32([1, 2]), times=[500_000])
 
 
 def test_a_long_chain_pays_only_for_its_result():
@@ -126,7 +126,7 @@ def test_zero_keeps_its_sign():
 
 def test_a_chain_of_large_constants_folds_however_long():
     links = " ".join(f"t{at + 1} = Sin(t{at})" for at in range(100))
-    assert_rewrites(f"(float[1] x) => (y) {{ {links} y = Max(x, t100) }}", to="Max", t0=WEIGHT[:8])
+    assert_rewrites(f"(float[1] x) => (y) {{ {links} y = Max(x, t100) }}", to="Max", by="fold_constant", t0=WEIGHT[:8])
 
 
 def test_twins_merge_among_many_readers_and_from_a_body():

@@ -22,5 +22,5 @@ def test_an_axis_put_back_elsewhere():
 
 def test_reducing_one_element():
     text = "(float[N,1] x) => (y) { y = ReduceMax<axes=[%d], keepdims=0>(x) }"
-    assert_rewrites(text % 1, to="y = Squeeze(x, [1])")
+    assert_rewrites(text % 1, to="y = Squeeze(x, [1])", by="reduce_single_element")
     assert_keeps(text % 0, despite="reduce_single_element")

@@ -18,7 +18,9 @@ LIST = """(float[N,2] a, float[N,2] b, int64 i) => (y) {
     ],
 )
 def test_lists_dissolve(reading, to):
-    assert_rewrites(LIST % ("first", reading), to=to, **AT)
+    assert_rewrites(
+        LIST % ("first", reading), to=to, by="item_of_list" if "SequenceAt" in reading else "concat_of_list", **AT
+    )
 
 
 def test_computed_positions_keep_the_list():
@@ -43,7 +45,7 @@ def test_stacking_on_a_last_axis_keeps_the_list():
 )
 def test_item_of_a_split(split, at, to):
     text = f"(float[N,5] x) => (y) {{ s = SplitToSequence{split} y = SequenceAt(s, {at}) }}"
-    assert_rewrites(text, to=to, step=np.int64(2), parts=[1, 4], **AT)
+    assert_rewrites(text, to=to, by="item_of_split", step=np.int64(2), parts=[1, 4], **AT)
 
 
 def test_the_last_of_an_unknown_number_of_parts():

@@ -11,7 +11,9 @@ N = {"zero": [0], "one": [1], "two": [2], "three": [3], "back": [-1], "far": [-3
 
 
 def test_full_slice():
-    assert_rewrites("(float[N,3] x) => (y) { s = Slice(x, zero, end) y = Exp(s) }", to="y = Exp(x)", **N)
+    assert_rewrites(
+        "(float[N,3] x) => (y) { s = Slice(x, zero, end) y = Exp(s) }", to="y = Exp(x)", by="full_slice", **N
+    )
 
 
 @pytest.mark.parametrize("bounds", ["zero, three", "back, front, zero, back"])
@@ -31,7 +33,7 @@ def test_a_start_that_may_turn_negative_stays_computed():
 
 def test_slices_of_different_axes_merge():
     text = "(float[N,M] x) => (y) { s = Slice(x, one, end, zero, two) y = Slice(s, zero, back, one) }"
-    assert_rewrites(text, to=f"y = Slice(x, [1, 0], [{END}, -1], [0, 1], [2, 1])", **N)
+    assert_rewrites(text, to=f"y = Slice(x, [1, 0], [{END}, -1], [0, 1], [2, 1])", by="merge_slices", **N)
 
 
 def test_slices_from_the_back_of_a_dynamic_axis_stay_apart():
@@ -58,7 +60,9 @@ def test_any_two_slices_keep_their_result(size, bounds, steps):
     [([0, 1, 2, 3], "y = Exp(x)"), ([-3, -1], f"t0 = Slice(x, [-3], [{END}], [1], [2]) y = Exp(t0)")],
 )
 def test_gather_of_a_range(indices, to):
-    assert_rewrites("(float[N,4] x) => (y) { g = Gather<axis=1>(x, at) y = Exp(g) }", to=to, at=indices)
+    assert_rewrites(
+        "(float[N,4] x) => (y) { g = Gather<axis=1>(x, at) y = Exp(g) }", to=to, by="gather_range", at=indices
+    )
 
 
 @pytest.mark.parametrize("indices", [[-1, 0, 1], [0, 1, 3], [1, 1]])
@@ -68,13 +72,13 @@ def test_gather_of_no_range(indices):
 
 def test_gather_from_an_axis_of_size_one():
     text = "(float[N,1] x) => (y) { y = Gather<axis=%d>(x, at) }"
-    assert_rewrites(text % 1, to="y = Squeeze(x, [1])", at=np.int64(-1))
+    assert_rewrites(text % 1, to="y = Squeeze(x, [1])", by="gather_only_element", at=np.int64(-1))
     assert_keeps(text % 0, despite="gather_only_element", at=np.int64(-1))
 
 
 def test_slice_and_squeeze_are_a_gather():
     text = "(float[N,4] x) => (y) { s = Slice(x, back, end) y = Squeeze(s, zero) }"
-    assert_rewrites(text, to="y = Gather<axis=0>(x, -1)", **N)
+    assert_rewrites(text, to="y = Gather<axis=0>(x, -1)", by="squeezed_slice", **N)
 
 
 def test_a_clamped_start_is_no_index():
@@ -83,5 +87,5 @@ def test_a_clamped_start_is_no_index():
 
 def test_gather_and_unsqueeze_are_a_slice():
     text = "(float[N,4] x) => (y) { g = Gather<axis=1>(x, at) y = Unsqueeze(g, axes) }"
-    assert_rewrites(text, to=f"y = Slice(x, [-1], [{END}], [1])", at=np.int64(-1), axes=[1])
+    assert_rewrites(text, to=f"y = Slice(x, [-1], [{END}], [1])", by="unsqueezed_gather", at=np.int64(-1), axes=[1])
     assert_keeps(text, despite="unsqueezed_gather", at=np.int64(-1), axes=[0])

@@ -12,6 +12,7 @@ def test_two_transposes_become_one():
     assert_rewrites(
         "(float[N,3,4] x) => (y) { t = Transpose<perm=[1,0,2]>(x) y = Transpose<perm=[0,2,1]>(t) }",
         to="y = Transpose<perm=[1,2,0]>(x)",
+        by="merge_transposes",
     )
 
 
@@ -30,7 +31,9 @@ def test_swapping_axes_of_size_one_does_nothing():
 
 
 def test_moving_axes_of_size_one_is_a_reshape():
-    assert_rewrites("(float[N,1,1,4] x) => (y) { y = Transpose<perm=[0,3,1,2]>(x) }", to="Reshape")
+    assert_rewrites(
+        "(float[N,1,1,4] x) => (y) { y = Transpose<perm=[0,3,1,2]>(x) }", to="Reshape", by="transpose_as_reshape"
+    )
 
 
 def test_a_dynamic_axis_is_not_of_size_one():
@@ -48,7 +51,7 @@ def test_a_dynamic_axis_is_not_of_size_one():
 )
 def test_chains_come_to_fewer_nodes(shape, nodes, to):
     operands = {"flat": [0, 5, 12], "last": [0, 3, 4, 5], "back": [0, 12, 5], "one": [1], "three": [3]}
-    assert_rewrites(f"(float[{shape}] x) => (y) {{ {nodes} }}", to=to, **operands)
+    assert_rewrites(f"(float[{shape}] x) => (y) {{ {nodes} }}", to=to, by="shorten_rearrangement", **operands)
 
 
 def test_a_reshape_across_factors_ends_the_chain():

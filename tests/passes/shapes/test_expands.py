@@ -35,7 +35,7 @@ def test_consumer_broadcasts_anyway():
 
 def test_matmul_broadcasts_only_its_batch():
     text = "(float[1,2,3] x, float[5,3,4] z) => (y) { e = Expand(x, s) y = MatMul(e, z) }"
-    assert_rewrites(text, to="MatMul", s=[5, 1, 1])
+    assert_rewrites(text, to="MatMul", by="expand_before_broadcast", s=[5, 1, 1])
     assert_keeps(text.replace("1,2,3", "5,2,1"), despite="expand_before_broadcast", s=[1, 1, 3])
 
 

@@ -20,16 +20,21 @@ def test_rebuilt_shape_is_one_node():
 
 
 def test_shuffled_sizes_are_one_gather():
-    assert_rewrites(sized("y = Concat<axis=0>(m, n, m)"), to="t0 = Shape(x) y = Gather(t0, [1, 0, 1])", **NUMBERS)
+    assert_rewrites(
+        sized("y = Concat<axis=0>(m, n, m)"),
+        to="t0 = Shape(x) y = Gather(t0, [1, 0, 1])",
+        by="shape_arithmetic",
+        **NUMBERS,
+    )
 
 
 def test_like_arithmetic_on_two_sizes_is_done_once():
     body = "a = Add(n, i3) b = Div(a, i4) c = Add(m, i3) d = Div(c, i4) y = Concat<axis=0>(b, d)"
-    assert_rewrites(sized(body), to="Shape Add Div", **NUMBERS)
+    assert_rewrites(sized(body), to="Shape Add Div", by="shape_arithmetic", **NUMBERS)
 
 
 def test_arithmetic_that_cancels_is_a_constant():
-    assert_rewrites(sized("a = Add(n, m) b = Sub(a, m) y = Sub(b, n)"), to="", **NUMBERS)
+    assert_rewrites(sized("a = Add(n, m) b = Sub(a, m) y = Sub(b, n)"), to="", by="shape_arithmetic", **NUMBERS)
 
 
 def test_integers_from_data_are_left_alone():
@@ -70,7 +75,7 @@ def test_broadcast_size_is_neither_operand():
 
 def test_size_that_data_decides_is_read_from_its_tensor():
     text = "(bool[N] x) => (y) { z = NonZero(x) s = Shape(z) k = Gather(s, i1) a = Add(k, k) y = Sub(a, k) }"
-    assert_rewrites(text, to="NonZero Shape", **NUMBERS)
+    assert_rewrites(text, to="NonZero Shape", by="shape_arithmetic", **NUMBERS)
 
 
 def test_body_reads_sizes_of_the_outer_graph():
@@ -79,12 +84,18 @@ def test_body_reads_sizes_of_the_outer_graph():
                                                         a = Concat<axis=0>(n, m) },
                    else_branch = e () => (int64[?] b) { b = Identity(i1) }> }"""
     feeds = [{"x": np.ones((2, 3), "f"), "c": np.array(c)} for c in (True, False)]
-    assert_rewrites(text, to="If Shape", feeds=feeds, **NUMBERS)
+    assert_rewrites(text, to="If Shape", by="shape_arithmetic", feeds=feeds, **NUMBERS)
 
 
 @pytest.mark.parametrize("offset", ["i1", "i3"])
 def test_division_of_unknown_sign_stays_one_node(offset):
-    assert_rewrites(sized(f"a = Sub(n, {offset}) y = Div(a, i2)"), to="Shape Add Div", sizes=range(6), **NUMBERS)
+    assert_rewrites(
+        sized(f"a = Sub(n, {offset}) y = Div(a, i2)"),
+        to="Shape Add Div",
+        by="shape_arithmetic",
+        sizes=range(6),
+        **NUMBERS,
+    )
 
 
 @pytest.mark.parametrize("opset", [13, 17])

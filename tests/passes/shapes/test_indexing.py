@@ -15,7 +15,9 @@ def test_positions_are_not_negative():
 
 
 def test_positions_are_below_their_count():
-    assert_rewrites(f"(float[N] z) => (y) {{ {COUNT} y = Less(r, n) }}", to="Shape Expand", **NUMBERS)
+    assert_rewrites(
+        f"(float[N] z) => (y) {{ {COUNT} y = Less(r, n) }}", to="Shape Expand", by="decided_comparison", **NUMBERS
+    )
 
 
 def test_shifted_range():

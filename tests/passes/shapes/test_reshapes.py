@@ -20,7 +20,7 @@ def test_minus_one_is_not_put_beside_a_size_that_may_be_zero():
 
 def test_minus_one_in_the_source_proves_its_neighbours_are_not_zero():
     text = "(float[N,M,6] x) => (y) { s = Shape<end=1>(x) t = Concat<axis=0>(s, rest) y = Reshape(x, t) }"
-    assert_rewrites(text, to="y = Reshape(x, [0, -1, 3])", rest=[-1, 3])
+    assert_rewrites(text, to="y = Reshape(x, [0, -1, 3])", by="constant_reshape_target", rest=[-1, 3])
 
 
 def test_reshape_to_the_same_shape():
