@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from mo.execution.arrays import Arrays
-from mo.execution.sizes import Evaluator, Sizes, is_mask
+from mo.execution.sizes import Sizes, is_mask
 from mo.ir import Array, Graph, Info, Input, Node, OptionalInfo, OtherInfo, SequenceInfo, Tensor, Value, dtypes
-from mo.symbolic import Dim
+from mo.symbolic import Dim, Evaluator
 
 _FEW = 4  # elements; an input this small is a setting, such as a speed or a length, rather than data
 _MOST_FOLLOWED = 200  # values followed from one input, which keeps a model with many inputs linear

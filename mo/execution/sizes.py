@@ -7,14 +7,12 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from enum import IntEnum
-from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from mo.ir import Graph, Shape, Value
-from mo.symbolic import Dim, Expr, Symbol, symbols_of, unknown_size
-from mo.symbolic.expr import Atom, Kind
+from mo.symbolic import Dim, Evaluator, Expr, Symbol, symbols_of, unknown_size
 
 Sizes: TypeAlias = dict[Symbol, int]
 
@@ -23,34 +21,6 @@ _ROUNDS = 4  # of moving each size in turn; most searches settle in two
 _MOST_APART = 12  # sizes of one axis that are searched for one by one; see `_groups`
 _USUAL_EXTENTS = (32, 64, 224, 256, 512, 16, 8, 128, 320, 640, 1024, 48, 80, 16000)
 _PLUS = re.compile(r"\s*\+\s*|_plus_")
-
-_FUNCTIONS: dict[Kind, Callable[..., Any]] = {
-    Kind.FLOOR_DIV: lambda *args: np.floor(args[0] / np.where(args[1] == 0, 1, args[1])),
-    Kind.MIN: lambda *args: reduce(np.minimum, args),
-    Kind.MAX: lambda *args: reduce(np.maximum, args),
-    Kind.BROADCAST: lambda *args: reduce(lambda left, right: np.where(left == 1, right, left), args),
-    Kind.NON_NEGATIVE: lambda *args: np.where(args[0] >= 0, 1.0, 0.0),
-}
-
-
-class Evaluator:
-    """Gives dimensions their values. A symbol may stand for an array, which tries many sizes at once."""
-
-    def __init__(self, sizes: Mapping[Symbol, Any]) -> None:
-        self._known: dict[Atom, Any] = dict(sizes.items())
-
-    def __call__(self, dim: Dim) -> Any:
-        if isinstance(dim, int):
-            return dim
-        return sum((math.prod(map(self._atom, atoms), start=factor) for atoms, factor in dim.terms), dim.offset)
-
-    def _atom(self, atom: Atom) -> Any:
-        if atom not in self._known:
-            if atom.args:
-                self._known[atom] = _FUNCTIONS[atom.kind](*map(self, atom.args))
-            else:
-                self._known[atom] = math.nan if atom.binding is None else self(atom.binding)
-        return self._known[atom]
 
 
 class _Weight(IntEnum):
