@@ -3,6 +3,7 @@
 The public interface is this module, `mo.ops`, `mo.extend`, `mo.testing` and `mo.paddle`.
 """
 
+import os
 from importlib import import_module
 
 TYPE_CHECKING = False  # importing `typing` would slow `mo --help`
@@ -44,6 +45,17 @@ __all__ = [
     "verify",
 ]
 
+_HOMES = {
+    "errors": ("Error", "ModelError", "UsageError", "VerificationError"),
+    "ir": ("Builder", "Graph", "Node", "Op", "Value"),
+    "pipeline.extensions": ("load_extensions",),
+    "pipeline.result": ("Conversion",),
+    "verification.verdict": ("Status", "Verdict"),
+}  # the functions are in api
+
+if os.path.isfile(os.path.join(__path__[0], "ops")):  # a checkout that has the links to ops/ and passes/ as plain files
+    __path__.append(os.path.dirname(__path__[0]))
+
 if not TYPE_CHECKING:  # type checkers would take any misspelled name for valid
 
     def __getattr__(name):
@@ -52,10 +64,8 @@ if not TYPE_CHECKING:  # type checkers would take any misspelled name for valid
             return import_module("mo.ops")
         if name not in __all__:
             raise AttributeError(f"module 'mo' has no attribute {name!r}")
-        homes = (
-            import_module(f"mo.{home}") for home in ("errors", "ir.graph", "ir.builder", "verification.verdict", "api")
-        )
-        return next(getattr(home, name) for home in homes if hasattr(home, name))
+        home = next((home for home, names in _HOMES.items() if name in names), "api")
+        return getattr(import_module(f"mo.{home}"), name)
 
     def __dir__():
         return __all__

@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
-import copy
 from pathlib import Path
 from typing import Any, overload
 
 import onnx
 
+from mo import catalogue
 from mo.edits import names_tensors
 from mo.errors import UsageError
 from mo.formats.loading import ModelLike, PathLike, read_annotated, read_model
 from mo.formats.onnx.writer import write_onnx
 from mo.formats.staging import staged
-from mo.ir import Graph, Value
-from mo.ir.builder import copy_node
+from mo.ir import Graph
 from mo.ir.inference import infer_graph
 from mo.options import Options
 from mo.pipeline import convert as pipeline
 from mo.pipeline.extensions import load_extensions
 from mo.pipeline.result import Conversion
+from mo.pipeline.steps import new_job, run_steps
 from mo.protos import encoding
 from mo.protos.encoding import Shapes
 from mo.rewriting import driver as optimizer
 from mo.rewriting.rule import Settings
+from mo.targets import PORTABLE
 from mo.verification.verdict import Verdict
 
 _COMPARING = frozenset({"verify_with", "rtol", "atol", "custom_ops_library"})
@@ -75,7 +76,8 @@ def optimize(model: Graph | ModelLike, /, **options: Any) -> Graph | onnx.ModelP
         raise UsageError(f"optimize() neither writes nor verifies; {min(foreign)!r} is an option of convert_model()")
     chosen = Options(**options)
     load_extensions(chosen.extensions)
-    pipeline.optimize_graph(graph := _working_graph(model, literal=names_tensors(chosen)), chosen)
+    with catalogue.fixed():
+        run_steps(new_job(graph := _working_graph(model, literal=names_tensors(chosen)), chosen))
     return graph if isinstance(model, Graph) else encoding.to_proto(graph)
 
 
@@ -85,9 +87,9 @@ def fold_constants(model: Graph, /, *, fold_limit: int | None = None) -> Graph: 
 def fold_constants(model: ModelLike, /, *, fold_limit: int | None = None) -> onnx.ModelProto: ...
 def fold_constants(model: Graph | ModelLike, /, *, fold_limit: int | None = None) -> Graph | onnx.ModelProto:
     """The model with constants folded, and with dead and duplicate nodes removed."""
-    graph = _working_graph(model)
-    limit = optimizer.default_fold_limit(graph) if fold_limit is None else fold_limit
-    optimizer.rewrite(graph, optimizer.folding_rules(), Settings(limit))
+    load_extensions()
+    with catalogue.fixed():
+        optimizer.rewrite(graph := _working_graph(model), optimizer.folding_rules(), Settings(PORTABLE, fold_limit))
     return graph if isinstance(model, Graph) else encoding.to_proto(graph)
 
 
@@ -100,35 +102,15 @@ def infer_shapes(model: Graph | ModelLike, /) -> Graph | onnx.ModelProto:
     load_extensions()
     if not isinstance(model, Graph):
         return encoding.to_proto(read_annotated(model, writable=True), Shapes.ALL)
-    infer_graph(graph := _copy_of(model))
+    infer_graph(graph := model.copy())
     return graph
 
 
 def _working_graph(model: Graph | ModelLike, *, literal: bool = False) -> Graph:
     load_extensions()
-    return _copy_of(model) if isinstance(model, Graph) else read_model(model, literal=literal)
+    return model.copy() if isinstance(model, Graph) else read_model(model, literal=literal)
 
 
 def _lowered(graph: Graph) -> Graph:
     optimizer.lower_only(lowered := _working_graph(graph))
     return lowered
-
-
-def _copy_of(graph: Graph) -> Graph:
-    """A graph that shares only the tensors, which are immutable."""
-    twin = Graph()
-    twin.header = copy.deepcopy(graph.header)
-    for name in ("opsets", "header", "functions", "files", "remarks"):
-        setattr(twin.model, name, copy.deepcopy(getattr(graph.model, name)))
-    copies: dict[Value, Value] = {
-        value: twin.constant(value.const, name=value.name) for value in graph.constants() if value.const
-    }
-    for entry in graph.inputs:
-        copies[entry.value] = twin.declare_input(copy.deepcopy(entry.declared), entry.default)
-    for node in graph.sorted_nodes():
-        copy_node(node, twin, copies)
-    for value, declared in zip(graph.outputs, graph.declared_outputs, strict=True):
-        twin.add_output(copies[value], copy.deepcopy(declared))
-    for old, new in copies.items():
-        new.info = old.info if new.producer else new.info  # nothing else tells the type that an unknown operator gives
-    return twin

@@ -23,10 +23,10 @@ from mo.ir import ABSENT, Array, Graph, Value, dtypes
 from mo.ir.inference import infer_graph
 from mo.ir.type_protos import declared_dims
 from mo.options import Options
-from mo.pipeline.convert import optimize_graph
+from mo.pipeline.steps import new_job, run_steps
 from mo.protos.encoding import Shapes, to_proto
-from mo.rewriting.rewriter import Trace
 from mo.rewriting.rule import all_rules
+from mo.rewriting.trace import Trace
 from mo.symbolic import evaluate
 
 __all__ = ["assert_infers", "assert_keeps", "assert_rewrites", "assert_same", "parse", "run"]
@@ -137,8 +137,9 @@ def _optimized(
     tolerance: float = 0,
     **weights: ArrayLike,
 ) -> tuple[Graph, Trace]:
-    source, trace = parse(text, opset, **weights), Trace()
-    optimize_graph(graph := read_model(source), Options(opset=target, skip=skip, avoid=avoid), trace)
+    source = parse(text, opset, **weights)
+    job = run_steps(new_job(read_model(source), Options(opset=target, skip=skip, avoid=avoid), checked=True))
+    graph, trace = job.graph, job.trace
     assert not trace.exhausted, f"the rules undo each other: {trace.fired()}"
     assert_same(source, to_proto(graph), feeds=feeds, sizes=sizes, tolerance=tolerance)
     return graph, trace

@@ -3,16 +3,28 @@
 Imports protos and below.
 """
 
+from collections.abc import Iterator
 from importlib import import_module
 from pkgutil import iter_modules
 
 from mo.ir import Op
-from mo.ir.op import registered_ops
 
 for _module in iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")
 
-_CLASSES = {type(op).__name__: type(op) for op in registered_ops().values() if not op.domain}
+
+def _classes(base: type[Op]) -> Iterator[type[Op]]:
+    for each in base.__subclasses__():
+        yield each
+        yield from _classes(each)
+
+
+# Ours, even where an extension has taken an operator's place.
+_CLASSES = {
+    each.__name__: each
+    for each in _classes(Op)
+    if each.__module__.startswith(__name__) and "kind" in vars(each) and not each.domain
+}
 __all__ = sorted(_CLASSES)
 
 

@@ -23,8 +23,6 @@ _erf = np.vectorize(math.erf, [np.float64])
 class Activation(Elementwise, register=False):
     """A member gives its function on arrays and in simpler operators."""
 
-    kernel_types: frozenset[int] | None = SINGLE_AND_HALF
-
     def function(self, node: Node, x: Array) -> Any:
         raise NotImplementedError
 
@@ -107,7 +105,6 @@ class Mish(Activation):
 
 class Swish(Activation):
     defaults = {"alpha": 1.0}
-    kernel_types = SINGLE_AND_HALF | {dtypes.DOUBLE}
 
     def function(self, node: Node, x: Array) -> Any:
         return x / (1 + np.exp(-node["alpha"] * x))
@@ -128,7 +125,6 @@ class LeakyRelu(Activation):
 
 
 class PRelu(Elementwise):
-    kernel_types = SINGLE_AND_HALF
     on_arrays = staticmethod(lambda x, slope: np.where(x < 0, x * slope, x))
 
     def lower(self, node: Node, build: Builder) -> Values:
@@ -187,7 +183,6 @@ class ThresholdedRelu(Activation):
 
 class Shrink(Activation):
     defaults = {"bias": 0.0, "lambd": 0.5}
-    kernel_types = None
 
     def function(self, node: Node, x: Array) -> Any:
         bias, limit = np.float32(node["bias"]), node["lambd"]
@@ -205,7 +200,6 @@ class Shrink(Activation):
 
 class SwiGLU(Elementwise):
     defaults = {"alpha": 1.0}
-    kernel_types = frozenset()
 
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
         gate, x = map(widened, inputs)

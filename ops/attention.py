@@ -56,7 +56,6 @@ class Attention(EvaluatedByReference):
         "softcap": 0.0,
         "softmax_precision": None,
     }
-    kernel_types = SINGLE_AND_HALF
 
     def infer(self, node: Node) -> Infos:
         query, key, value = node.inputs[:3]
@@ -185,7 +184,6 @@ def _bias(node: Node, build: Builder, query: Value, key: Value) -> Value | None:
 
 class RotaryEmbedding(EvaluatedByReference):
     defaults = {"interleaved": 0, "num_heads": None, "rotary_embedding_dim": 0}
-    kernel_types = SINGLE_AND_HALF
 
     def infer(self, node: Node) -> Infos:
         x = node.inputs[0]

@@ -24,14 +24,12 @@ from mo.ir import (
     dtypes,
 )
 from mo.ops.common import replaced, widened
-from mo.ops.kernels import LONG_UNSIGNED, all_types_but
 from mo.ops.movement import require_single
 from mo.ops.operands import one_size
 
 
 class CumSum(Op):
     defaults = {"exclusive": 0, "reverse": 0}
-    kernel_types = all_types_but(*LONG_UNSIGNED)
 
     def infer(self, node: Node) -> Infos:
         require_single(node.inputs[1], "the axis")
@@ -51,7 +49,6 @@ class CumSum(Op):
 
 class TopK(Op):
     defaults = {"axis": -1, "largest": 1, "sorted": 1}
-    kernel_types = all_types_but(dtypes.UINT16, *LONG_UNSIGNED)
 
     def infer(self, node: Node) -> Infos:
         x, k = node.inputs

@@ -15,7 +15,6 @@ from mo.errors import ModelError
 from mo.ir import ABSENT, Array, Arrays, Axes, Builder, Form, Info, Infos, Node, Op, Tensor, Value, Values, dtypes
 from mo.ir.tensor import elementwise
 from mo.ops.common import broadcast_shapes, widened
-from mo.ops.kernels import SHORT_INTEGERS, all_types_but
 from mo.symbolic import Dim, Real
 from mo.symbolic.real import InexactError
 
@@ -174,7 +173,6 @@ class Variadic(Elementwise, register=False):
 
 class Extremum(Variadic, register=False):
     commutative = True
-    kernel_types = all_types_but(*SHORT_INTEGERS)
     beats: str  # the comparison that is true of the winner
 
     def lower(self, node: Node, build: Builder) -> Values:
@@ -186,7 +184,11 @@ class Extremum(Variadic, register=False):
                 wins if left.dtype in dtypes.INTEGERS else build.Or(wins, build.IsNaN(left)), left, right
             )
 
-        return None if node.inputs[0].dtype in (*SHORT_INTEGERS, dtypes.UINT64) else reduce(winner, node.inputs)
+        return (
+            None
+            if node.inputs[0].dtype in (dtypes.INT16, dtypes.UINT16, dtypes.UINT64)
+            else reduce(winner, node.inputs)
+        )
 
 
 class Max(Extremum):
@@ -210,7 +212,6 @@ class Sum(Variadic):
 
 class Mean(Variadic):
     on_arrays = staticmethod(lambda *arrays: reduce(operator.add, arrays) / len(arrays))
-    kernel_types = all_types_but(dtypes.DOUBLE)
 
 
 class Abs(Elementwise):
@@ -236,7 +237,6 @@ class Ceil(Elementwise):
 class Relu(Elementwise):
     on_arrays = staticmethod(lambda x: np.maximum(x, 0))
     on_dims = staticmethod(lambda dim: symbolic.maximum(dim, 0))
-    kernel_types = all_types_but(dtypes.INT16, dtypes.INT64)
 
     def lower(self, node: Node, build: Builder) -> Values:
         x = node.inputs[0]
@@ -279,55 +279,51 @@ class Tanh(Elementwise):
     on_arrays = np.tanh
 
 
-class SinglePrecision(Elementwise, register=False):
-    kernel_types = all_types_but(dtypes.DOUBLE, *dtypes.INTEGERS)
-
-
-class Acos(SinglePrecision):
+class Acos(Elementwise):
     on_arrays = np.arccos
 
 
-class Acosh(SinglePrecision):
+class Acosh(Elementwise):
     on_arrays = np.arccosh
 
 
-class Asin(SinglePrecision):
+class Asin(Elementwise):
     on_arrays = np.arcsin
 
 
-class Asinh(SinglePrecision):
+class Asinh(Elementwise):
     on_arrays = np.arcsinh
 
 
-class Atan(SinglePrecision):
+class Atan(Elementwise):
     on_arrays = np.arctan
 
 
-class Atanh(SinglePrecision):
+class Atanh(Elementwise):
     on_arrays = np.arctanh
 
 
-class Cosh(SinglePrecision):
+class Cosh(Elementwise):
     on_arrays = np.cosh
 
 
-class Erf(SinglePrecision):
+class Erf(Elementwise):
     on_arrays = np.vectorize(math.erf, [np.float64])
 
 
-class Sinh(SinglePrecision):
+class Sinh(Elementwise):
     on_arrays = np.sinh
 
 
-class Softplus(SinglePrecision):
+class Softplus(Elementwise):
     on_arrays = staticmethod(lambda x: np.logaddexp(x, 0))
 
 
-class Softsign(SinglePrecision):
+class Softsign(Elementwise):
     on_arrays = staticmethod(lambda x: x / (1 + np.abs(x)))
 
 
-class Tan(SinglePrecision):
+class Tan(Elementwise):
     on_arrays = np.tan
 
 
@@ -335,7 +331,6 @@ class Clip(Elementwise):
     """Before opset 11 the bounds were float32 attributes, so they may differ in type from the data."""
 
     promoted = {"min": (1, 11), "max": (2, 11)}
-    kernel_types = all_types_but(*SHORT_INTEGERS)
 
     def infer(self, node: Node) -> Infos:
         if any(symbolic.surely_different(dim, 1) for bound in node.inputs[1:] for dim in bound.info.shape or ()):

@@ -26,7 +26,6 @@ from mo.ir import (
     dtypes,
 )
 from mo.ops.common import as_int64, replaced, require_indices, require_rank
-from mo.ops.kernels import LONG_UNSIGNED, SHORT_INTEGERS, all_types_but
 from mo.symbolic import Dim, require_at_least
 
 
@@ -143,8 +142,6 @@ class GatherND(Op):
 
 
 class NonZero(Op):
-    kernel_types = all_types_but(*SHORT_INTEGERS, *LONG_UNSIGNED, dtypes.INT8, dtypes.DOUBLE, dtypes.STRING)
-
     def infer(self, node: Node) -> Infos:
         shape = node.inputs[0].info.shape
         # For a scalar, onnxruntime gives one row and the standard none.

@@ -9,7 +9,6 @@ import numpy as np
 from mo import symbolic
 from mo.ir import Arrays, Builder, Node, Values, dtypes
 from mo.ops.elementwise import Elementwise
-from mo.ops.kernels import SHORT_INTEGERS, all_types_but
 
 
 class Predicate(Elementwise, register=False):
@@ -78,8 +77,7 @@ class Xor(Predicate):
 class Where(Elementwise):
     on_arrays = staticmethod(np.where)
     on_dims = symbolic.select
-    typed_like = kernel_input = 1
-    kernel_types = all_types_but(*SHORT_INTEGERS, dtypes.UINT64, dtypes.BOOL)
+    typed_like = 1
 
     def evaluate_symbolic(self, node: Node) -> Arrays:
         condition, then, otherwise = node.inputs[0].array, node.inputs[1].elements, node.inputs[2].elements

@@ -13,7 +13,6 @@ from mo.ir.tensor import transposed
 from mo.ops.common import broadcast_shapes, sizes, unknown_shape
 from mo.ops.elementwise import cast_like, has_foreign_type
 from mo.ops.fallback import evaluate_by_reference
-from mo.ops.kernels import LONG_UNSIGNED, SHORT_INTEGERS, all_types_but
 from mo.symbolic import Dim, product, require_at_least
 
 
@@ -43,7 +42,6 @@ def permutation(transpose: Node) -> tuple[int, ...]:
 
 class Expand(Op):
     moves = (0,)
-    kernel_types = all_types_but(dtypes.BFLOAT16)  # a model may cast to it without computing in it
     always_evaluates = True
 
     def infer(self, node: Node) -> Infos:
@@ -78,7 +76,6 @@ class Pad(Op):
     defaults = {"mode": "constant"}
     promoted = {"pads": (1, 11), "value": (2, 11)}
     moves = (0, 2)
-    kernel_types = all_types_but(*SHORT_INTEGERS, dtypes.STRING)
 
     def widths(self, node: Node) -> list[tuple[Dim, Dim]] | None:
         """What is added before and after, for every axis."""
@@ -147,7 +144,6 @@ def require_single(operand: Value, what: str) -> None:
 
 class Trilu(Op):
     defaults = {"upper": 1}
-    kernel_types = all_types_but(*SHORT_INTEGERS, *LONG_UNSIGNED, dtypes.INT8, dtypes.UINT8, dtypes.STRING)
     always_evaluates = True
 
     def infer(self, node: Node) -> Infos:

@@ -30,7 +30,6 @@ from mo.ops.common import broadcast_shapes, require_rank, widened
 from mo.symbolic import require_equal
 
 _EPSILON = float(np.float32(1e-5))
-_RUNNABLE_FLOATS = SINGLE_AND_HALF | {dtypes.DOUBLE}
 
 
 def converted(build: Builder, value: Value, dtype: int) -> Value:
@@ -89,7 +88,6 @@ class BatchNormalization(Op):
     """Before opset 14, having more than one output meant training."""
 
     defaults = {"epsilon": _EPSILON, "momentum": float(np.float32(0.9)), "training_mode": 0, "spatial": 1}
-    kernel_types = _RUNNABLE_FLOATS
 
     @staticmethod
     def is_inference(node: Node) -> bool:
@@ -151,7 +149,6 @@ class TrailingNormalization(Op, register=False):
     """Takes its statistics over every axis from `axis` on."""
 
     defaults = {"axis": -1, "epsilon": _EPSILON, "stash_type": dtypes.FLOAT}
-    kernel_types = _RUNNABLE_FLOATS
 
     def normalized_axes(self, node: Node) -> list[int]:
         """Counted from the back, so that a negative `axis` needs no rank."""
@@ -222,7 +219,6 @@ class RMSNormalization(TrailingNormalization):
 
 class InstanceNormalization(Op):
     defaults = {"epsilon": _EPSILON}
-    kernel_types = SINGLE_AND_HALF
 
     def infer(self, node: Node) -> Infos:
         x = node.inputs[0]
@@ -248,7 +244,6 @@ class GroupNormalization(Op):
     """Opset 18 had a scale and a bias for each group, not each channel, which the attribute `per_group` records."""
 
     defaults = {"epsilon": _EPSILON, "stash_type": dtypes.FLOAT, "per_group": 0}
-    kernel_types = SINGLE_AND_HALF  # onnxruntime takes the statistics of float64 in float32
 
     def infer(self, node: Node) -> Infos:
         x, groups = node.inputs[0], node["num_groups"]
@@ -295,7 +290,6 @@ class LpNormalization(Op):
     """Where the norm is 0, so is the result."""
 
     defaults = {"axis": -1, "p": 2}
-    kernel_types = _RUNNABLE_FLOATS
 
     def infer(self, node: Node) -> Infos:
         x = node.inputs[0]
@@ -324,7 +318,6 @@ class MeanVarianceNormalization(Op):
     """`epsilon` is added to the standard deviation, not the variance. onnxruntime adds none."""
 
     defaults = {"axes": (0, 2, 3), "epsilon": float(np.float32(1e-9))}
-    kernel_types = SINGLE_AND_HALF
 
     def infer(self, node: Node) -> Infos:
         return Info(node.inputs[0].dtype, node.inputs[0].shape)
@@ -364,7 +357,6 @@ class MeanVarianceNormalization(Op):
 
 class LRN(Op):
     defaults = {"alpha": 1e-4, "beta": 0.75, "bias": 1.0}
-    kernel_types = SINGLE_AND_HALF
 
     def infer(self, node: Node) -> Infos:
         if node["size"] < 1:

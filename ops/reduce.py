@@ -11,7 +11,6 @@ import numpy as np
 from mo import symbolic
 from mo.ir import Array, Arrays, Axes, Builder, Form, Info, Infos, Node, Op, Rank, Values, checked_axis, dtypes
 from mo.ops.common import replaced, unknown_shape, vector_length, widened
-from mo.ops.kernels import LONG_UNSIGNED, SHORT_INTEGERS, all_types_but
 from mo.symbolic import Dim
 
 
@@ -22,7 +21,6 @@ class Reduce(Op, register=False):
     on_dims: Callable[[Dim, Dim], Dim] | None = None
     exact_on_integers = True
     accumulates = True
-    kernel_types = all_types_but(*LONG_UNSIGNED)
 
     def reduced_axes(self, node: Node) -> list[int] | None:
         """The axes counted from the front, or None if they are computed."""
@@ -153,7 +151,6 @@ class ReduceLogSumExp(Reduce):
 
 class ArgReduce(Op, register=False):
     defaults = {"axis": 0, "keepdims": 1, "select_last_index": 0}
-    kernel_types = all_types_but(*SHORT_INTEGERS, *LONG_UNSIGNED)
     find: Callable[..., Any]
 
     def infer(self, node: Node) -> Infos:

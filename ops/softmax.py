@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mo.ir import Array, Arrays, Axes, Builder, Form, Info, Infos, Node, Op, Tensor, Value, Values, checked_axis, dtypes
+from mo.ir import Array, Arrays, Axes, Builder, Form, Info, Infos, Node, Op, Tensor, Value, Values, checked_axis
 from mo.ops.common import widened
-from mo.ops.kernels import all_types_but
 
 
 class Normalized(Op, register=False):
@@ -91,7 +90,6 @@ class LogSoftmax(Normalized):
 
 class Hardmax(Normalized):
     breaks_ties = True
-    kernel_types = all_types_but(dtypes.DOUBLE)
 
     def along(self, x: Array, axis: int) -> Any:
         result = np.zeros_like(x)

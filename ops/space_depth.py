@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mo.errors import ModelError
-from mo.ir import Arrays, Builder, Form, Info, Infos, Node, Op, Shape, Values, dtypes
+from mo.ir import Arrays, Builder, Form, Info, Infos, Node, Op, Shape, Values
 from mo.symbolic import Dim, require_equal, resolve
 
 
@@ -15,7 +15,6 @@ class BlockShuffle(Op, register=False):
     """A reshape to six axes, a Transpose, and a reshape to four again."""
 
     defaults = {"mode": "DCR"}
-    kernel_types = frozenset({dtypes.FLOAT, dtypes.FLOAT16, dtypes.DOUBLE})
     moves = (0,)
     always_evaluates = True
     perms: dict[str, tuple[int, ...]]  # by mode

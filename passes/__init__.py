@@ -1,4 +1,4 @@
-"""The rules, in files by family. Within a stage they are tried in the order of their files and definitions.
+"""The rules, in files by family. Within a stage they are tried by their files' names, then by their lines.
 
 Imports ops, rewriting and below.
 """

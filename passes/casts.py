@@ -8,28 +8,15 @@ from mo.passes.common.kinds import MOVERS
 from mo.rewriting.rule import Rewrite, rule
 
 _INDEXED = ("Gather", "GatherElements", "ScatterElements")
-_SIGNIFICAND_BITS = {dtypes.BFLOAT16: 8, dtypes.FLOAT16: 11, dtypes.FLOAT: 24, dtypes.DOUBLE: 53}
-
-
-def holds(wide: int, narrow: int) -> bool:
-    """Whether every value of one type is a value of the other."""
-    if not {wide, narrow} <= ORDINARY:
-        return False
-    if wide == narrow or narrow == dtypes.BOOL:
-        return True
-    if narrow in dtypes.FLOATS:
-        return wide in dtypes.FLOATS and dtypes.bits(wide) > dtypes.bits(narrow)
-    low, high = dtypes.integer_range(narrow)
-    if wide in dtypes.FLOATS:
-        return high < 1 << _SIGNIFICAND_BITS[wide]
-    return dtypes.integer_range(wide)[0] <= low and high <= dtypes.integer_range(wide)[1]
 
 
 def _passes_through(source: int, middle: int, target: int) -> bool:
     """Whether casting by way of `middle` equals casting directly."""
     # An integer that is too large wraps around, but not once it is a float.
     wraps_differently = source in dtypes.INTEGERS and middle in dtypes.FLOATS and target in dtypes.INTEGERS
-    return holds(middle, source) and target in ORDINARY and (not wraps_differently or holds(target, source))
+    return (
+        dtypes.holds(middle, source) and target in ORDINARY and (not wraps_differently or dtypes.holds(target, source))
+    )
 
 
 @rule("Cast")

@@ -40,4 +40,4 @@ def inline_function(node: Node, build: Rewrite) -> Values:
 @rule(Fallback, stage=Stage.FOLD, required=True)
 def inline_to_lower(node: Node, build: Rewrite) -> Values:
     """A call = the function's body, where its nodes must be converted to another opset or may have to be avoided."""
-    return inline_function(node, build) if node.graph.model.retargeted or build.settings.avoid else None
+    return inline_function(node, build) if node.graph.model.retargeted or build.target.avoid else None

@@ -6,11 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from onnx import AttributeProto
-
 from mo.ir import ABSENT, SMALL, ArrayTensor, Graph, Info, Node, Tensor, Value, Values, dtypes
 from mo.ir.inference import DEEPEST_RECIPE
-from mo.ir.tensor import DeclinedError, FileTensor, SparseTensor
+from mo.ir.tensor import DeclinedError, FileTensor, SparseTensor, digest
 from mo.rewriting.rule import Rewrite, Stage, graph_rule, rule
 
 _NODE_BYTES = 24  # the least that a node and its stored type take in a file, beside their names
@@ -55,10 +53,7 @@ def _filed_alike(node: Node) -> list[Node]:
 def _same_call(node: Node, twin: Node) -> bool:
     if twin.inputs != node.inputs and not (node.op.commutative and twin.inputs == node.inputs[::-1]):
         return False
-    if len(twin.outputs) != len(node.outputs) or twin.bodies or node.overload != twin.overload:
-        return False
-    mine, theirs = ({**node.op.defaults, **one.attrs} for one in (node, twin))
-    return mine.keys() == theirs.keys() and all(_same_attribute(mine[name], theirs[name]) for name in mine)
+    return node.same_call(twin)
 
 
 def _can_replace(kept: Node, merged: Node, opset: int) -> bool:
@@ -67,14 +62,6 @@ def _can_replace(kept: Node, merged: Node, opset: int) -> bool:
         return False
     pairs = zip(merged.outputs, kept.outputs, strict=True)
     return merged.graph.sees(kept.output) and not any(old.uses and new.name == "" for old, new in pairs)
-
-
-def _same_attribute(left: Any, right: Any) -> bool:
-    if isinstance(left, Tensor) and isinstance(right, Tensor):
-        return (left.dtype, left.shape) == (right.dtype, right.shape) and _digest(left) == _digest(right)
-    return bool(left == right) and (
-        isinstance(left, AttributeProto) or not isinstance(left, float) or repr(left) == repr(right)
-    )
 
 
 @rule(stage=Stage.FOLD)
@@ -94,7 +81,7 @@ def fold_constant(node: Node, build: Rewrite) -> Values:
     # A second copy of a weight saves one cheap node, so it may not take most of the budget.
     is_copy = any(user not in group for value in stored for user, _ in value.uses)
     if growth * (2 if is_copy else 1) > build.budget:
-        build.settings.left_unfolded[node] = f"it would add {growth:,} bytes, which is over the budget"
+        build.trace.left_unfolded[node] = f"it would add {growth:,} bytes, which is over the budget"
         return None
     try:
         tensors = {
@@ -140,7 +127,7 @@ def merge_equal_weights(graph: Graph, build: Rewrite) -> None:
         v for v in graph.constants() if v.const and v.const.size > SMALL and v.const.certain and not v.const.work
     ]
     groups: list[list[Value]] = [weights]
-    for key in (lambda tensor: (tensor.dtype, tensor.shape), _sample, _digest):
+    for key in (lambda tensor: (tensor.dtype, tensor.shape), _sample, digest):
         groups = [part for group in groups for part in _alike(group, key)]
     for first, *others in groups:
         for other in others:
@@ -160,14 +147,3 @@ def _sample(tensor: Tensor) -> Hashable:
     if not dtypes.is_plain(tensor.dtype):
         return None
     return tensor.array().flat[tensor.size // 2 : tensor.size // 2 + 64].tobytes()
-
-
-def _digest(tensor: Tensor) -> Hashable:
-    if tensor.dtype == dtypes.STRING:
-        return tuple(tensor.array().flat)
-    from hashlib import sha256  # slow to load, and few models have weights that get this far
-
-    digest = sha256()
-    for chunk in tensor.chunks():
-        digest.update(chunk)
-    return digest.digest()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import onnx
 
 from mo.ir import Graph, Node, Value, Values
-from mo.ir.builder import copy_node
 from mo.rewriting.rule import Rewrite, rule
 
 
@@ -48,7 +47,7 @@ def _scanning_body(body: Graph, index: int, item: Value, parent: Graph) -> Graph
     }
     for inner in body.sorted_nodes():
         if inner is not body.outputs[index + 1].producer:
-            copy_node(inner, copy, copies)
+            copy.add_copy(inner, copies)
     for at, (value, declared) in enumerate(zip(body.outputs, body.declared_outputs, strict=True)):
         if at != index + 1:
             copy.add_output(copies.get(value, value), declared)

@@ -9,7 +9,7 @@ from mo.rewriting.rule import Rewrite, Stage, rule
 @rule(stage=Stage.SIMPLIFY, required=True)
 def lower_unavailable(node: Node, build: Rewrite) -> Values:
     """An operator that the target lacks = its definition in simpler ones."""
-    return node.op.lower(node, build) if node.op.standard and build.obstacle(node) else None
+    return build.target.lower(node, build) if node.op.standard and build.target.obstacle(node) else None
 
 
 @rule(stage=Stage.LOWER, required=True)

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import settings
 
 import mo
+from mo import catalogue
 from mo.ir.type_protos import declared_dims
+from mo.rewriting.rule import rule
 from mo.testing import parse, run
 from mo.verification.verdict import Status
 
@@ -51,3 +53,10 @@ def convert(tmp_path):
 def normal():
     rng = np.random.default_rng(0)
     return lambda *shape: rng.standard_normal(shape).astype(np.float32)
+
+
+@pytest.fixture
+def plant(monkeypatch):
+    """Registers a rule. Whatever the test registers is forgotten after it."""
+    monkeypatch.setattr(catalogue, "_extensions", catalogue._extensions)
+    return lambda kind, function, **traits: rule(kind, **traits)(function)

@@ -34,8 +34,9 @@ from mo.formats.loading import read_model
 from mo.ir.inference import infer_graph
 from mo.ir.info import Info
 from mo.options import Options
-from mo.pipeline.convert import Rewritten, optimize_graph
 from mo.pipeline.extensions import load_extensions
+from mo.pipeline.job import Job
+from mo.pipeline.steps import new_job, run_steps
 from mo.protos.encoding import to_proto
 from mo.symbolic import evaluate
 from mo.verification import Baseline, Runtime, faulty_step
@@ -95,8 +96,8 @@ class Checker:
             return Fault(culprit, "".join(traceback.format_exception(error)[-4:]))
 
     def wrong_conversion(self, case: Case, trials: list[Trial]) -> Fault | None:
-        def convert(model: onnx.ModelProto, steps: int | None = None) -> Rewritten:
-            return optimize_graph(read_model(model), Options(opset=case.target), most_steps=steps)
+        def convert(model: onnx.ModelProto, steps: int | None = None) -> Job:
+            return run_steps(new_job(read_model(model), Options(opset=case.target), most_steps=steps))
 
         def fails_after(steps: int) -> bool:
             try:

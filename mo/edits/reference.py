@@ -12,8 +12,6 @@ from mo.execution.arrays import Arrays
 class Reference:
     """For a conversion without edits. A subclass redoes the edits in numpy, apart from the graph's own code."""
 
-    rounds_weights = False  # the result's weights have less precision than the source's
-
     def prepare(self, source: onnx.ModelProto) -> None:
         """Cut the source, or loosen its declared shapes, in place. Its large weights are external data."""
 

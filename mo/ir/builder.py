@@ -7,12 +7,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
+from onnx.defs import onnx_opset_version
 
+from mo.errors import ModelError
 from mo.ir import dtypes
 from mo.ir.graph import Graph
 from mo.ir.inference import infer_in_scope
 from mo.ir.node import ABSENT, Node, Value
-from mo.ir.op import Op
+from mo.ir.op import Op, find_op
+from mo.ir.schemas import signature
 from mo.ir.tensor import Tensor, as_tensor, settled
 
 Operand: TypeAlias = "Value | Tensor | ArrayLike | None"
@@ -21,7 +24,7 @@ Operand: TypeAlias = "Value | Tensor | ArrayLike | None"
 class Builder:
     """An operand is a value, None for an input left out, or anything that makes a constant.
 
-    Python integers become int64 and Python floats float32; `constant(0.5, x.dtype)` gives another type.
+    A Python number or list takes the type of the tensor that it meets, and is otherwise int64 or float32.
     Attributes that are None are left out.
     """
 
@@ -55,7 +58,8 @@ class Builder:
         outputs: int = 1,
     ) -> Node:
         """The general form, for several outputs or another domain."""
-        values = [self.value(operand) for operand in inputs]
+        op = op if isinstance(op, Op) else find_op(op)
+        values = self._operands(op, inputs)
         while values and values[-1] is ABSENT:
             values.pop()
         plain = {name: _attribute(value) for name, value in attrs.items() if value is not None} if attrs else None
@@ -75,14 +79,36 @@ class Builder:
         """Copy a body's nodes into this graph, reading `inputs` for its own, and return its outputs."""
         copies = {entry.value: value for entry, value in zip(body.inputs, inputs, strict=True)}
         for node in body.sorted_nodes():
-            self._inferred(copy_node(node, self.graph, copies))
+            self._inferred(self.graph.add_copy(node, copies))
         return [copies.get(value, value) for value in body.outputs]
+
+    def _operands(self, op: Op, inputs: Sequence[Operand]) -> list[Value]:
+        known = signature(op.domain, op.name, onnx_opset_version()) if any(map(_is_literal, inputs)) else None
+        if known is None or not known.inputs:
+            return [self.value(operand) for operand in inputs]
+        groups = [known.input(at).group if known.input(at).uniform else at for at in range(len(inputs))]
+        types = {group: x.dtype for group, x in zip(groups, inputs, strict=True) if isinstance(x, Value) and x.dtype}
+        return [
+            self._literal(x, types[group]) if _is_literal(x) and group in types else self.value(x)
+            for group, x in zip(groups, inputs, strict=True)
+        ]
+
+    def _literal(self, numbers: Any, dtype: int) -> Value:
+        if dtype in dtypes.INTEGERS:
+            low, high = dtypes.integer_range(dtype)
+            if not all(low <= number <= high and number == int(number) for number in np.array(numbers, object).flat):
+                raise ModelError(f"{numbers} cannot be {dtypes.name(dtype)}, as the operand that it meets is")
+        return self.constant(numbers, dtype)
 
     def _inferred(self, node: Node) -> Node:
         self.created.append(node)
         for value, info in zip(node.outputs, infer_in_scope(node), strict=True):
             value.info = info
         return node
+
+
+def _is_literal(operand: Operand) -> bool:
+    return type(operand) in (int, float, list)
 
 
 def _attribute(value: Any) -> Any:
@@ -93,25 +119,3 @@ def _attribute(value: Any) -> Any:
     if isinstance(value, np.generic):
         return _attribute(value.item())
     return int(value) if isinstance(value, bool) else value
-
-
-def copy_node(node: Node, graph: Graph, copies: dict[Value, Value]) -> Node:
-    attrs = {
-        name: _copy_body(held, graph, copies) if isinstance(held, Graph) else held for name, held in node.attrs.items()
-    }
-    inputs = [copies.get(value, value) for value in node.inputs]
-    copy = graph.add(node.op, inputs, attrs, [value.name for value in node.outputs], node.name)
-    copy.opset, copy.extras = node.opset, node.extras
-    copies.update(zip(node.outputs, copy.outputs, strict=True))
-    return copy
-
-
-def _copy_body(body: Graph, parent: Graph, copies: dict[Value, Value]) -> Graph:
-    copy = Graph(parent=parent)
-    copy.header = body.header
-    copies.update({entry.value: copy.declare_input(entry.declared, entry.default) for entry in body.inputs})
-    for node in body.sorted_nodes():
-        copy_node(node, copy, copies)
-    for value, declared in zip(body.outputs, body.declared_outputs, strict=True):
-        copy.add_output(copies.get(value, value), declared)
-    return copy

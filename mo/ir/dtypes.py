@@ -19,6 +19,10 @@ UNSIGNED = frozenset({UINT8, UINT16, UINT32, UINT64})
 INTEGERS = SIGNED | UNSIGNED
 INDICES = frozenset({INT32, INT64})
 
+# How far apart, relative to their size, two numbers of a type may be and still be the same but for rounding.
+ROUNDING = {DOUBLE: 1e-12, FLOAT: 4e-6, FLOAT16: 2e-3, BFLOAT16: 2e-2}
+
+_SIGNIFICAND_BITS = {BFLOAT16: 8, FLOAT16: 11, FLOAT: 24, DOUBLE: 53}
 _NAMES = {number: name.lower() for name, number in TensorProto.DataType.items()}
 _PACKED_BITS = {"int2": 2, "uint2": 2, "int4": 4, "uint4": 4, "float4e2m1": 4, "float6e2m3": 6, "float6e3m2": 6}
 
@@ -60,3 +64,17 @@ def integer_range(dtype: int) -> tuple[int, int]:
         return 0, 1
     limits = np.iinfo(to_numpy(dtype))
     return int(limits.min), int(limits.max)
+
+
+def holds(wide: int, narrow: int) -> bool:
+    """Whether every value of one type is a value of the other."""
+    if not {wide, narrow} <= FLOATS | INTEGERS | {BOOL}:
+        return False
+    if wide == narrow or narrow == BOOL:
+        return True
+    if narrow in FLOATS:
+        return wide in FLOATS and bits(wide) > bits(narrow)
+    low, high = integer_range(narrow)
+    if wide in FLOATS:
+        return high < 1 << _SIGNIFICAND_BITS[wide]
+    return integer_range(wide)[0] <= low and high <= integer_range(wide)[1]

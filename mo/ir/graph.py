@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ import onnx
 from numpy.typing import ArrayLike
 
 from mo.errors import ModelError
-from mo.ir import dtypes
+from mo.ir import dtypes, invariants
 from mo.ir.info import Info
 from mo.ir.model import DEFAULT_OPSET, Model
 from mo.ir.node import ABSENT, Node, Value
@@ -130,6 +131,43 @@ class Graph(DiGraph):
                 self._acquire(value, node)
         return node
 
+    # Copying
+
+    def copy(self) -> Graph:  # type: ignore[override]
+        """A graph that shares only what is immutable: the tensors, and what is known of each value."""
+        twin = Graph()
+        twin.model = self.model.copy()
+        copies = {value: twin.constant(value.const, name=value.name) for value in self.constants() if value.const}
+        self.copy_into(twin, copies)
+        twin.model.sizes = dict(self.model.sizes)
+        for old, new in copies.items():
+            new.info = old.info
+        return twin
+
+    def copy_into(self, twin: Graph, copies: dict[Value, Value]) -> Graph:
+        """Fill an empty graph. `copies` has what stands for outer values and for inputs to drop, and gains the rest."""
+        twin.header, twin.cannot_run = deepcopy(self.header), self.cannot_run
+        for entry in self.inputs:
+            if entry.value not in copies:
+                copies[entry.value] = twin.declare_input(deepcopy(entry.declared), entry.default)
+        for node in self.sorted_nodes():
+            twin.add_copy(node, copies)
+        for value, declared in zip(self.outputs, self.declared_outputs, strict=True):
+            twin.add_output(copies.get(value, value), deepcopy(declared))
+        return twin
+
+    def add_copy(self, node: Node, copies: dict[Value, Value]) -> Node:
+        """Add a node like one of any graph, without inferring it. It reads its operands' `copies`."""
+        attrs = {
+            name: held.copy_into(Graph(parent=self), copies) if isinstance(held, Graph) else held
+            for name, held in node.attrs.items()
+        }
+        inputs = [copies.get(value, value) for value in node.inputs]
+        copy = self.add(node.op, inputs, attrs, [value.name for value in node.outputs], node.name)
+        copy.opset, copy.extras = node.opset, node.extras
+        copies.update(zip(node.outputs, copy.outputs, strict=True))
+        return copy
+
     # Editing
 
     def set_input(self, node: Node, position: int, value: Value) -> None:
@@ -212,6 +250,10 @@ class Graph(DiGraph):
                     self.parent._release(value, self.owner)
 
     # Reading
+
+    def check(self) -> None:
+        """Raise ModelError unless uses, edges and captures are true, there is no cycle, and operands' types fit."""
+        invariants.check(self)
 
     def sorted_nodes(self) -> list[Node]:
         """Producers before consumers, and otherwise in the order they were added."""

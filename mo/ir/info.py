@@ -58,6 +58,11 @@ class Info:
         info.symbolic = array
         return info
 
+    @property
+    def static_shape(self) -> tuple[int, ...] | None:
+        shape: Any = self.shape
+        return None if shape is None or Expr in map(type, shape) else shape
+
     def without_value(self) -> Info:
         return self if self.const is None and self.symbolic is None else Info(self.dtype, self.shape)
 

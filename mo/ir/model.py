@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ class Model:
     functions: dict[tuple[str, str, str], onnx.FunctionProto] = field(default_factory=dict)  # domain, name, overload
     remarks: dict[str, onnx.TensorProto] = field(default_factory=dict)  # initializers' doc strings and metadata
     retargeted: bool = False  # the opset is no longer the one that it was read with
+    source_format: str = "ONNX"  # what it was translated from, if anything else
     files: list[Path] = field(default_factory=list)  # what it was read from: the model's file, then its data
     sizes: dict[str, Expr] = field(default_factory=dict)  # the inputs' named dimensions
     facts: Facts = field(default_factory=Facts)  # what the last inference of the main graph proved
@@ -33,6 +35,10 @@ class Model:
     @property
     def opset(self) -> int:
         return self.opsets.get("", DEFAULT_OPSET)
+
+    def copy(self) -> Model:
+        own = {name: deepcopy(getattr(self, name)) for name in ("opsets", "header", "functions", "files", "remarks")}
+        return replace(self, sizes={}, _constants={}, **own)
 
     def constant(self, tensor: Tensor, name: str | None = None) -> Value:
         """A constant value. Small equal ones are one and the same, so nodes that read them compare equal."""

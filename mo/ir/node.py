@@ -11,7 +11,7 @@ import onnx
 from mo.errors import ModelError
 from mo.ir import dtypes
 from mo.ir.info import MOST_SYMBOLIC, Info, Shape
-from mo.ir.tensor import SMALL, Array, DeclinedError, Tensor, filling
+from mo.ir.tensor import SMALL, Array, DeclinedError, Tensor, digest, filling
 from mo.symbolic import Dim, Real
 from mo.symbolic.real import InexactError
 
@@ -56,6 +56,11 @@ class Value:
         if (shape := self.info.shape) is None:
             raise UnknownRankError
         return shape
+
+    @property
+    def static_shape(self) -> tuple[int, ...] | None:
+        """The shape, if every size is a known number."""
+        return self.info.static_shape
 
     @property
     def rank(self) -> int:
@@ -201,6 +206,19 @@ class Node:
         """Which of several local functions of one name it calls."""
         return self.extras.overload if self.extras else ""
 
+    def both_orders(self) -> list[tuple[Value, Value]]:
+        """The two operands one way round and the other; nothing if there are not two."""
+        return [(self.inputs[0], self.inputs[1]), (self.inputs[1], self.inputs[0])] if len(self.inputs) == 2 else []
+
+    def same_call(self, other: Node) -> bool:
+        """Whether the two compute the same function, whatever they read. Nodes with bodies never do."""
+        if self.op is not other.op or len(self.outputs) != len(other.outputs):
+            return False
+        if self.bodies or self.overload != other.overload:
+            return False
+        mine, theirs = ({**self.op.defaults, **one.attrs} for one in (self, other))
+        return mine.keys() == theirs.keys() and all(_same_attribute(mine[name], theirs[name]) for name in mine)
+
     def dependencies(self) -> Iterator[Value]:
         """The inputs, and the outer values that the bodies read."""
         yield from self.inputs
@@ -212,3 +230,9 @@ class Node:
             return f"{self.kind} node {self.name!r}"
         made = next((value.name for value in self.outputs if value.name), None)
         return f"{self.kind} node" + (f" that makes {made!r}" if made else "")
+
+
+def _same_attribute(left: Any, right: Any) -> bool:
+    if isinstance(left, Tensor) and isinstance(right, Tensor):
+        return (left.dtype, left.shape) == (right.dtype, right.shape) and digest(left) == digest(right)
+    return bool(left == right) and (not isinstance(left, float) or repr(left) == repr(right))  # 0.0 is not -0.0

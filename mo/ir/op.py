@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from mo.catalogue import Registry
 from mo.ir.axes import Axes
 from mo.ir.info import Info
 from mo.ir.node import ABSENT, Node, Value
@@ -44,8 +45,6 @@ class Op:
     promoted: Mapping[str, tuple[int, int]] = {}  # an old attribute's input position, and the opset that moved it
     standard = True  # False for an operator that no runtime knows, which must be lowered
     commutative = False
-    kernel_types: frozenset[int] | None = None  # where onnxruntime runs fewer types than ONNX allows
-    kernel_input = 0  # the input whose type picks the kernel
     moves: tuple[int, ...] | slice = ()  # inputs whose elements `evaluate` only moves, so they may be symbolic
     always_evaluates = False  # once `infer` has passed, `evaluate` neither fails nor declines
 
@@ -54,7 +53,8 @@ class Op:
             cls.name = cls.__dict__.get("name", cls.__name__)
             cls.kind = kind_of(cls.domain, cls.name)
             op = cls()
-            _registry.update({kind_of(cls.domain, name): op for name in (cls.name, *cls.aliases)})
+            for name in (cls.name, *cls.aliases):
+                _registry.add(kind_of(cls.domain, name), op, cls.__module__)
 
     def infer(self, node: Node) -> Infos:
         """Each output's type and shape, and its value where that follows without `evaluate`.
@@ -128,7 +128,7 @@ class Op:
         return self.kind
 
 
-_registry: dict[str, Op] = {}
+_registry: Registry[Op] = Registry("mo.ops")
 
 
 def kind_of(domain: str, name: str) -> str:
@@ -137,14 +137,13 @@ def kind_of(domain: str, name: str) -> str:
 
 def registered_ops() -> Mapping[str, Op]:
     """Every operator that has a class, by kind and by alias."""
-    import_module("mo.ops")
-    return _registry
+    return _registry.all()
 
 
 def find_op(kind: str | type[Op]) -> Op:
     """The operator of this kind or class. One without a class of its own gets the general fallback."""
     name = kind if isinstance(kind, str) else kind.kind
-    if (op := _registry.get(name) or registered_ops().get(name)) is not None:
+    if (op := _registry.get(name)) is not None:
         return op
     domain, _, op_type = name.rpartition(".")
     fallback: Op = import_module("mo.ops.fallback").fallback_for(domain, op_type)

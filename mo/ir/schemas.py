@@ -14,16 +14,6 @@ from mo.ir.node import Node
 _TENSOR_TYPES = {f"tensor({name.lower()})": number for name, number in onnx.TensorProto.DataType.items()}
 
 
-# The opset from which onnxruntime 1.32 has no CPU kernel for an operator that it runs in earlier ones.
-_KERNELS_END = {
-    **dict.fromkeys(("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"), 22),
-    **dict.fromkeys(("Bernoulli", "Multinomial", "GlobalLpPool", "MaxRoiPool", "RoiAlign"), 22),
-    **dict.fromkeys(("Attention", "Swish"), 25),
-    **dict.fromkeys(("QuantizeLinear", "DequantizeLinear", "Optional", "OptionalGetElement", "OptionalHasElement"), 28),
-}
-_EXPANDED = frozenset({"Attention"})  # onnxruntime still runs these, from their definition
-
-
 class Parameter(NamedTuple):
     group: str  # parameters of one group have the same type
     dtypes: frozenset[int]
@@ -96,11 +86,6 @@ def result_dtypes(node: Node) -> list[int]:
     ]
 
 
-def lacks_kernel(kind: str, opset: int) -> bool:
-    """Whether the operator loses its kernel in onnxruntime at this opset."""
-    return opset >= _KERNELS_END.get(kind, opset + 1)
-
-
 def obstacle(node: Node, opset: int) -> str | None:
     """Why a node of the default domain cannot be written at this opset, or None if it can."""
     if not node.op.standard:
@@ -111,8 +96,6 @@ def obstacle(node: Node, opset: int) -> str | None:
     known = signature("", form.op_type, opset)
     if known is None or known.deprecated:
         return f"opset {opset} has no {form.op_type}"
-    if node.opset < _KERNELS_END.get(form.op_type, 0) <= opset and form.op_type not in _EXPANDED:
-        return f"onnxruntime runs it only up to opset {_KERNELS_END[form.op_type] - 1}"
     if len(form.inputs) not in known.input_counts or len(node.outputs) not in known.output_counts:
         return f"opset {opset} does not take {len(form.inputs)} inputs and {len(node.outputs)} outputs"
     if extra := form.attrs.keys() - known.attributes.keys():

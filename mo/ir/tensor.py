@@ -252,6 +252,17 @@ def filling(tensor: Tensor) -> Any:
     return np.asarray(first).item()
 
 
+def digest(tensor: Tensor) -> Hashable:
+    if tensor.dtype == dtypes.STRING:
+        return tuple(tensor.array().flat)
+    from hashlib import sha256  # slow to load, and few models have weights that get this far
+
+    hashed = sha256()
+    for chunk in tensor.chunks():
+        hashed.update(chunk)
+    return hashed.digest()
+
+
 def from_bytes(data: bytes | memoryview, dtype: int, shape: tuple[int, ...]) -> Array:
     if dtypes.is_plain(dtype):
         return np.frombuffer(data, dtypes.to_numpy(dtype)).reshape(shape)

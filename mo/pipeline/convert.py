@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import onnx
 
-from mo.edits import Edits, apply_edits, names_tensors
+from mo import catalogue
+from mo.edits import names_tensors
 from mo.edits.reference import Reference
 from mo.errors import ModelError, UsageError, VerificationError
 from mo.formats.loading import ModelLike, read_model
@@ -21,51 +22,15 @@ from mo.formats.onnx.writer import data_path, write_onnx
 from mo.formats.prefetch import prefetch
 from mo.formats.staging import staged
 from mo.ir import Graph
-from mo.ir.inference import infer_graph
 from mo.options import Options, names
+from mo.pipeline.job import Job, Step
 from mo.pipeline.result import Conversion, Summary
-from mo.precision.fp16_weights import compress_weights
-from mo.rewriting.driver import default_fold_limit, freeze_defaults, retarget, rewrite
-from mo.rewriting.rewriter import Trace
-from mo.rewriting.rule import Settings, rules_without
+from mo.pipeline.steps import new_job, run_steps, steps
+from mo.rewriting.trace import Trace
 from mo.verification.verdict import Status, Verdict
 
 if TYPE_CHECKING:
     from mo.verification import Verifier
-
-
-class Rewritten(NamedTuple):
-    graph: Graph
-    trace: Trace
-    left_unfolded: dict[str, str]
-    notes: list[str]
-
-
-def optimize_graph(
-    graph: Graph, options: Options, trace: Trace | None = None, most_steps: int | None = None
-) -> Rewritten:
-    """Edit and rewrite a graph that was just read, in place."""
-    _edit_and_infer(graph, options)
-    return _rewrite(graph, options, trace or Trace(), most_steps)
-
-
-def _edit_and_infer(graph: Graph, options: Options) -> Edits:
-    edits = apply_edits(graph, options)
-    if options.freeze_defaults:
-        freeze_defaults(graph)
-    if options.opset is not None:
-        retarget(graph, options.opset)
-    graph.remove_unused()
-    infer_graph(graph)
-    return edits
-
-
-def _rewrite(graph: Graph, options: Options, trace: Trace, most_steps: int | None = None) -> Rewritten:
-    limit = default_fold_limit(graph) if options.fold_limit is None else options.fold_limit
-    settings = Settings(limit, frozenset(names(options.avoid)), most_steps)
-    rewrite(graph, rules_without(names(options.skip)), settings, trace, inferred=True)
-    left_unfolded = {repr(node): why for node, why in settings.left_unfolded.items() if node.alive}
-    return Rewritten(graph, trace, left_unfolded, compress_weights(graph) if options.compress_to_fp16 else [])
 
 
 def convert(
@@ -81,14 +46,14 @@ def convert(
         for name in ("strict", "verify_with", "expect"):
             if getattr(options, name):
                 raise UsageError(f"--{name.replace('_', '-')} conflicts with --no-verify")
-    return _Converter(model, options, profile, on_stage).convert(output)
+    with catalogue.fixed():
+        return _Converter(model, options, profile, on_stage).convert(output)
 
 
 class _Converter:
     def __init__(self, model: ModelLike, options: Options, profile: bool, on_stage: Callable[[str], None]) -> None:
         self.model, self.options, self.profile, self.on_stage = model, options, profile, on_stage
         self.seconds: dict[str, float] = {}
-        self.warnings: list[str] = []
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -99,6 +64,7 @@ class _Converter:
 
     def convert(self, output: Path) -> Conversion:
         options, verifier, verdict = self.options, None, None
+        first, *later = steps(options)
         with ExitStack() as resources:
             if options.verify:
                 from mo import verification  # a conversion without it never loads it
@@ -106,43 +72,43 @@ class _Converter:
                 scratch = Path(resources.enter_context(TemporaryDirectory(prefix="mo-")))
                 runtime = resources.enter_context(verification.Runtime(options.custom_ops_library))
             with self.stage("read"):
-                graph = self.read()
-                before = Summary.declared(graph, self.source_bytes(graph))
-                prefetch(graph.model.files, before.bytes)
-            with self.stage("infer"):
-                edits = _edit_and_infer(graph, options)
-                if type(edits.reference) is Reference and not options.freeze_defaults:  # still the source's interface
-                    before = before.with_interface_of(graph)
+                job = self.read(options)
+                before = Summary.declared(job.graph, self.source_bytes(job.graph))
+                prefetch(job.graph.model.files, before.bytes)
+            self.run(job, [first])
+            if type(job.reference) is Reference and not options.freeze_defaults:  # still the source's interface
+                before = before.with_interface_of(job.graph)
             if options.verify:
                 with self.stage("prepare inputs"):
-                    baseline = verification.Baseline(self.model, edits.reference, runtime, scratch)
-                    (verifier := verification.Verifier(baseline, graph, options, runtime)).start()
-            with self.stage("rewrite"):
-                result = _rewrite(graph, options, self.new_trace())
-            with staged(output, graph.model.files) as draft:
-                with self.stage("write"):
-                    self.write(graph, draft)
+                    baseline = verification.Baseline(self.model, job.reference, runtime, scratch)
+                    (verifier := verification.Verifier(baseline, job.graph, options, runtime)).start()
+            self.run(job, [step for step in later if step.exact])
+            with staged(output, job.graph.model.files) as draft:
                 if verifier is not None:
-                    result, verdict = self.verified(result, draft, verifier)
-                after = Summary.of(result.graph, _total_bytes([draft, data_path(draft)]))
-        if result.trace.exhausted:
-            last = ", ".join(sorted({name for name, _ in result.trace.steps[-20:]}))
-            self.warnings.append(f"rewriting stopped at its step limit, because these rules undo each other: {last}")
-        return Conversion(
-            output,
-            before,
-            after,
-            verdict,
-            result.trace.fired(),
-            result.left_unfolded,
-            [*edits.notes, *result.notes, *self.warnings],
-            _hints(result.graph),
-            self.seconds,
-            dict(result.trace.seconds or {}),
-        )
+                    job, verdict = self.verified(job, draft, verifier)
+                self.run(job, lossy := [step for step in later if not step.exact])
+                if lossy or verifier is None:
+                    self.write(job.graph, draft)
+                if lossy and verifier and verdict and (loss := verifier.largest_error(draft)) is not None:
+                    verdict = replace(verdict, detail=f"{verdict.detail}; at the lower precision it is {loss:.2g}")
+                after = Summary.of(job.graph, _total_bytes([draft, data_path(draft)]))
+        trace = job.trace
+        if trace.exhausted:
+            last = ", ".join(sorted({name for name, _ in trace.steps[-20:]}))
+            job.notes.append(f"rewriting stopped at its step limit, because these rules undo each other: {last}")
+        left_unfolded = {repr(node): why for node, why in trace.left_unfolded.items() if node.alive}
+        facts = trace.fired(), left_unfolded, job.notes, _hints(job.graph), self.seconds, dict(trace.seconds or {})
+        return Conversion(output, before, after, verdict, *facts)
 
-    def read(self) -> Graph:
-        return read_model(self.model, literal=names_tensors(self.options))
+    def read(self, options: Options, most_steps: int | None = None) -> Job:
+        job = new_job(read_model(self.model, literal=names_tensors(options)), options, most_steps=most_steps)
+        job.trace.seconds = defaultdict(float) if self.profile else None
+        return job
+
+    def run(self, job: Job, some: list[Step]) -> None:
+        for step in some:
+            with self.stage(step.name):
+                step.run(job)
 
     def source_bytes(self, graph: Graph) -> int:
         if not isinstance(self.model, onnx.ModelProto):
@@ -150,33 +116,32 @@ class _Converter:
         weights = sum(tensor.ByteSize() for tensor in self.model.graph.initializer)
         return weights if weights > 1 << 30 else self.model.ByteSize()  # protobuf cannot measure past 2 GB
 
-    def new_trace(self) -> Trace:
-        return Trace(seconds=Counter() if self.profile else None)
-
     def write(self, graph: Graph, draft: Path) -> None:
-        data_path(draft).unlink(missing_ok=True)
-        write_onnx(graph, draft, external_data=self.options.external_data)
+        with self.stage("write"):
+            data_path(draft).unlink(missing_ok=True)
+            write_onnx(graph, draft, external_data=self.options.external_data)
 
-    def verified(self, result: Rewritten, draft: Path, verifier: Verifier) -> tuple[Rewritten, Verdict]:
-        """The result that the draft holds in the end, which is another if a rule was at fault."""
+    def verified(self, job: Job, draft: Path, verifier: Verifier) -> tuple[Job, Verdict]:
+        """The job whose graph the draft holds in the end, which is another if a rule was at fault."""
+        self.write(job.graph, draft)
         with self.stage("verify"):
             verdict = verifier.judge(draft)
         if verdict.status is Status.FAILED:
             with self.stage("bisect"):
-                result, verdict = self.without_faulty_rule(result.trace, verdict, draft, verifier)
+                job, verdict = self.without_faulty_rule(job.trace, verdict, draft, verifier)
         if verdict.status is Status.UNVERIFIED and self.options.strict:
             raise VerificationError(f"could not verify, so nothing was written: {verdict.detail}")
-        return result, verdict
+        return job, verdict
 
     def without_faulty_rule(
         self, trace: Trace, failure: Verdict, draft: Path, verifier: Verifier
-    ) -> tuple[Rewritten, Verdict]:
+    ) -> tuple[Job, Verdict]:
         from mo.verification import faulty_step
 
-        def again(options: Options, most_steps: int | None = None) -> tuple[Rewritten, Verdict]:
-            result = optimize_graph(self.read(), options, self.new_trace(), most_steps)
-            self.write(result.graph, draft)
-            return result, verifier.judge(draft)
+        def again(options: Options, most_steps: int | None = None) -> tuple[Job, Verdict]:
+            job = run_steps(self.read(options, most_steps), lossy=False)
+            self.write(job.graph, draft)
+            return job, verifier.judge(draft)
 
         def fails_after(steps: int) -> bool:
             try:
@@ -189,13 +154,13 @@ class _Converter:
             raise VerificationError(f"{failed}. It fails even without any optional rewrite")
         rule, node = trace.steps[step]
         try:
-            result, verdict = again(replace(self.options, skip=[*names(self.options.skip), rule]))
+            job, verdict = again(replace(self.options, skip=[*names(self.options.skip), rule]))
         except ModelError as error:
             raise VerificationError(f"{failed}. The rule {rule} is at fault, at {node}; without it, {error}") from error
         if verdict.status is Status.FAILED:
             raise VerificationError(f"{failed}. The rule {rule} is at fault, at {node}, but it fails without that too")
-        self.warnings.append(f"the rule {rule} gave a wrong result at {node}, and was left out: {failure.detail}")
-        return result, verdict
+        job.notes.append(f"the rule {rule} gave a wrong result at {node}, and was left out: {failure.detail}")
+        return job, verdict
 
 
 def _total_bytes(files: list[Path]) -> int:

@@ -11,10 +11,9 @@ from importlib.metadata import entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
+from mo import catalogue
 from mo.errors import UsageError
-from mo.ir.op import registered_ops
 from mo.options import names
-from mo.rewriting.rule import all_rules
 
 ENTRY_POINT_GROUP = "mo.extensions"
 
@@ -23,10 +22,15 @@ _loaded: set[str] = set()  # files
 
 def load_extensions(paths: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = ()) -> None:
     """Import these Python files and folders of them, and installed packages' entry points. Each loads once."""
-    _load_installed()
-    for path in map(
-        Path, names(paths) if isinstance(paths, str) else [paths] if isinstance(paths, os.PathLike) else paths
-    ):
+    if isinstance(paths, str | os.PathLike):
+        paths = names(paths) if isinstance(paths, str) else [paths]
+    with catalogue.lock:
+        _load_installed()
+        _load_files([Path(path) for path in paths])
+
+
+def _load_files(paths: list[Path]) -> None:
+    for path in paths:
         files = sorted(path.glob("[!.]*.py")) if os.path.isdir(path) else [path]
         if not files or not all(os.path.isfile(file) and file.suffix == ".py" for file in files):
             raise UsageError(f"the extension {path} is neither a Python file nor a folder that holds some")
@@ -52,9 +56,6 @@ def _import_file(path: Path) -> None:
 
 
 def _load(name: str, importer: Callable[[], object]) -> None:
-    # Ours come first, so that an extension's operator takes the place of ours, and its rules follow ours.
-    registered_ops()
-    all_rules()
     try:
         importer()
     except Exception as error:

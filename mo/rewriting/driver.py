@@ -3,33 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import onnx
 
-from mo.errors import ModelError, UsageError
+from mo.errors import UsageError
 from mo.ir import Graph
 from mo.ir.inference import infer_graph
 from mo.ir.model import NEWEST_TARGET, OLDEST_TARGET
-from mo.rewriting.rewriter import Rewriter, Trace
-from mo.rewriting.rule import Rewrite, Rule, Settings, Stage, all_rules
+from mo.rewriting.rewriter import Rewriter
+from mo.rewriting.rule import Rule, Settings, Stage, all_rules
+from mo.rewriting.trace import Trace
 from mo.symbolic import symbols_of
 
-_MOST_ROUNDS = 4
+_MOST_ROUNDS = 4  # of inferring afresh; each peels one level of branches that sizes decide
 
 
-def default_fold_limit(graph: Graph) -> int:
+def _default_fold_limit(graph: Graph) -> int:
     """64 KiB and a hundredth of the weights."""
     return (1 << 16) + sum(
         value.const.nbytes for value in graph.constants() if value.const and not value.const.work
     ) // 100
-
-
-def freeze_defaults(graph: Graph) -> None:
-    """Make constants of the inputs that have an initializer."""
-    for entry in graph.inputs:
-        if entry.default is not None:
-            graph.replace(entry.value, graph.constant(entry.default, name=entry.declared.name))
-    graph.inputs = [entry for entry in graph.inputs if entry.default is None]
 
 
 def retarget(graph: Graph, opset: int) -> None:
@@ -52,8 +46,11 @@ def rewrite(
 
     `inferred` says that the caller has just removed the unused nodes and inferred the rest.
     """
+    trace = trace or Trace()
     if not inferred:
         graph.remove_unused()
+    if settings.fold_limit is None:
+        settings = replace(settings, fold_limit=_default_fold_limit(graph))
     for round_ in range(_MOST_ROUNDS):
         if round_ or not inferred:
             infer_graph(graph)
@@ -64,12 +61,12 @@ def rewrite(
         if not (doubts and rewriter.changes and (rewriter.merged_sizes or _doubts(graph) != doubts)):
             break
     rewriter.finish()
-    _check_writable(graph, settings)
+    settings.target.require_writable(graph)
 
 
 def lower_only(graph: Graph) -> None:
     """Do no more than it takes to write the graph as standard ONNX."""
-    rewrite(graph, [rule for rule in all_rules() if rule.required], Settings())
+    rewrite(graph, [rule for rule in all_rules() if rule.required], Settings(fold_limit=1 << 16))
 
 
 def folding_rules() -> list[Rule]:
@@ -84,12 +81,3 @@ def _doubts(graph: Graph) -> int:
     functions = {key[:2] for key in graph.model.functions}
     calls = sum((node.op.domain, node.op.name) in functions for node in graph) if functions else 0
     return len(scopes) - 1 + calls + shapes.count(None) + sum(symbol.name is None for symbol in symbols)
-
-
-def _check_writable(graph: Graph, settings: Settings) -> None:
-    build = Rewrite(graph, settings)
-    for node in (node for scope in graph.scopes() for node in scope):
-        # At the source's own opset its nodes pass through, as do operators that ONNX does not know at any.
-        converted = graph.model.retargeted and onnx.defs.has(node.op.name)
-        if (converted or not node.op.standard or node.kind in settings.avoid) and (why := build.obstacle(node)):
-            raise ModelError(f"{node} cannot be written and has no lowering: {why}")

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
-from importlib import import_module
 from typing import Any, TypeVar
 
+from mo.catalogue import Registry, is_ours
 from mo.errors import UsageError
 from mo.ir import Builder, Graph, Node, Op, Value, Values
-from mo.ir.schemas import obstacle
+from mo.rewriting.target import Target
+from mo.rewriting.trace import Trace
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -28,29 +29,29 @@ class Stage(IntEnum):
     FINISH = 7  # runs once, alone
 
 
-@dataclass
+@dataclass(frozen=True)
 class Settings:
-    """The choices that steer one rewriting, and what it has to tell afterwards."""
+    """The choices that steer one rewriting."""
 
-    fold_limit: int = 1 << 16  # bytes by which the model may grow
-    avoid: frozenset[str] = frozenset()
+    target: Target = field(default_factory=Target)
+    fold_limit: int | None = None  # bytes by which the model may grow; by default, 64 KiB and 1% of the weights
     most_steps: int | None = None  # optional rewrites stop after this many, which lets a fault be bisected
-    grown: int = 0  # bytes of that limit that are used up
-    left_unfolded: dict[Node, str] = field(default_factory=dict)  # with the reason; some may have gone since
+    checked: bool = False  # `Graph.check` runs after every rewrite
 
 
 class Rewrite(Builder):
     """The builder that a rule gets. Nothing takes effect unless the rule returns a result or calls `replace`.
 
-    A rewrite is dropped whole if it leaves a node that the target opset or onnxruntime lacks, or that the user
-    avoids, so a rule need not check for those.
+    A rewrite is dropped whole if the target objects to one of its nodes, so a rule need not check for that.
     """
 
-    def __init__(self, graph: Graph, settings: Settings) -> None:
+    def __init__(self, graph: Graph, settings: Settings, trace: Trace) -> None:
         super().__init__(graph)
-        self.settings = settings
+        self.target = settings.target
+        self.trace = trace
         self.replacements: list[tuple[Value, Value]] = []
         self.growth = 0
+        self._fold_limit = settings.fold_limit or 0
 
     def replace(self, old: Value, new: Value) -> None:
         """Also replace a value other than the matched node's own outputs."""
@@ -59,7 +60,7 @@ class Rewrite(Builder):
     @property
     def budget(self) -> int:
         """The bytes by which the model may still grow."""
-        return self.settings.fold_limit - self.settings.grown - self.growth
+        return self._fold_limit - self.trace.grown - self.growth
 
     def afford(self, growth: int) -> bool:
         """Charge bytes that the model grows by to the folding budget, if it can bear them."""
@@ -68,16 +69,9 @@ class Rewrite(Builder):
         self.growth += max(growth, 0)
         return True
 
-    def obstacle(self, node: Node) -> str | None:
-        """Why the node cannot be in the result as it is."""
-        if node.kind in self.settings.avoid:
-            return "it is to be avoided"
-        opset = self.opset
-        if node.op.domain or node.fits == opset:
-            return None
-        if (why := obstacle(node, opset)) is None:
-            node.fits = opset
-        return why
+    def can_make(self, kind: str) -> bool:
+        """Spares a rule from matching what would be dropped."""
+        return self.target.offers(kind, self.opset)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +81,9 @@ class Rule:
     identity: str
     stage: Stage
     kinds: tuple[str | type[Op], ...] | None  # the operators it starts from; () for any, None for a whole graph
-    required: bool  # cannot be skipped, and may leave nodes that need lowering
     apply: Callable[..., Any]
+    required: bool = False  # cannot be skipped, and may leave nodes that need lowering
+    needs: str | None = None  # it runs only for a target that wants this tag
 
     def starts_from(self, op: Op | None) -> bool:
         """None stands for the whole graph."""
@@ -97,49 +92,57 @@ class Rule:
         return not self.kinds or not {op.kind, *type(op).__mro__}.isdisjoint(self.kinds)
 
 
-_rules: dict[str, Rule] = {}
+_rules: Registry[Rule] = Registry("mo.passes")
+
+# Rules of an earlier release that have gone. `--skip` still takes their names.
+RETIRED = frozenset({"rows_as_matrices", "merge_additions", "merge_multiplications", "merge_affine_maps"})
 
 
-def _register(function: _Function, kinds: tuple[str | type[Op], ...] | None, stage: Stage, required: bool) -> _Function:
-    name = function.__name__
+def _register(function: _Function, kinds: tuple[str | type[Op], ...] | None, stage: Stage, **traits: Any) -> _Function:
+    name, module = function.__name__, function.__module__
     if not function.__doc__:
         raise UsageError(f"the rule {name} needs a docstring that states its identity")
-    if name in _rules and _rules[name].apply.__module__ != function.__module__:
-        raise UsageError(f"there is a rule named {name} already, in {_rules[name].apply.__module__}")
-    family = function.__module__.removeprefix("mo.passes.").partition(".")[0]
-    _rules[name] = Rule(name, family, function.__doc__.strip().splitlines()[0], stage, kinds, required, function)
+    if not is_ours(module) and (taken := _rules.get(name)) and taken.apply.__module__ != module:
+        raise UsageError(f"there is a rule named {name} already, in {taken.apply.__module__}")
+    family, identity = module.removeprefix("mo.passes.").partition(".")[0], function.__doc__.strip().splitlines()[0]
+    _rules.add(name, Rule(name, family, identity, stage, kinds, function, **traits), module)
     return function
 
 
 def rule(
-    *kinds: str | type[Op], stage: Stage = Stage.SIMPLIFY, required: bool = False
+    *kinds: str | type[Op], stage: Stage = Stage.SIMPLIFY, required: bool = False, needs: str | None = None
 ) -> Callable[[Callable[[Node, Rewrite], Values]], Callable[[Node, Rewrite], Values]]:
     """Register `function(node, build)`, which returns the node's new outputs, or None where it does not apply.
 
     It starts from nodes of these kinds or classes, or from every node if none is given.
     Its family is its module's name.
     """
-    return lambda function: _register(function, kinds, stage, required)
+    return lambda function: _register(function, kinds, stage, required=required, needs=needs)
 
 
 def graph_rule(
-    *, stage: Stage, required: bool = False
+    *, stage: Stage, required: bool = False, needs: str | None = None
 ) -> Callable[[Callable[[Graph, Rewrite], None]], Callable[[Graph, Rewrite], None]]:
     """Register `function(graph, build)`, which sees the main graph whole and calls `build.replace`.
 
     To build inside a body, it sets `build.graph` first.
     """
-    return lambda function: _register(function, None, stage, required)
+    return lambda function: _register(function, None, stage, required=required, needs=needs)
 
 
 def all_rules() -> list[Rule]:
-    import_module("mo.passes")
-    return sorted(_rules.values(), key=lambda rule: rule.stage)
+    """In the order in which they are tried, which no import can change: ours first, and then by file and line."""
+
+    def place(rule: Rule) -> tuple[Stage, bool, str, int]:
+        module = rule.apply.__module__
+        return rule.stage, not is_ours(module), module, rule.apply.__code__.co_firstlineno
+
+    return sorted(_rules.all().values(), key=place)
 
 
 def rules_without(skipped: Iterable[str]) -> list[Rule]:
     """Every rule but those named, by their own name or their family's."""
     rules, names = all_rules(), set(skipped)
-    if unknown := names - {name for rule in rules for name in (rule.name, rule.family)}:
+    if unknown := names - RETIRED - {name for rule in rules for name in (rule.name, rule.family)}:
         raise UsageError(f"there is no rule or family named {min(unknown)!r}; `mo rules` lists them")
     return [rule for rule in rules if rule.required or not {rule.name, rule.family} & names]

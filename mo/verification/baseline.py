@@ -119,7 +119,7 @@ class Baseline:
             values = noise.rounded_values(graph)
         except ModelError:
             values = {}  # only the part that a cut kept is sound; the inputs still get their errors
-        return noise.jittered(self.model, values, self.reference.rounds_weights)
+        return noise.jittered(self.model, values)
 
 
 def translate(source: ModelLike, scratch: Path) -> Path:

@@ -40,7 +40,6 @@ class Tolerance:
 
     rtol: float | None = None
     atol: float | None = None  # by default, rtol times the tensor's typical magnitude
-    half: bool = False  # no float is more precise than float16
 
     def __post_init__(self) -> None:
         for name, value in (("rtol", self.rtol), ("atol", self.atol)):
@@ -82,7 +81,7 @@ class Tolerance:
         return Difference(float(errors.max()), float(errors.mean()), complaint)
 
     def _float_errors(self, want: Array, got: Array) -> tuple[Array, Array]:
-        rtol = _RTOL[2 if self.half else want.itemsize] if self.rtol is None else self.rtol
+        rtol = _RTOL[want.itemsize] if self.rtol is None else self.rtol
         wide = np.promote_types(want.dtype, np.float32)
         want, got = want.astype(wide, copy=False), got.astype(wide, copy=False)
         with np.errstate(all="ignore"):

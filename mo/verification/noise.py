@@ -59,7 +59,7 @@ def _draws(node: Node) -> bool:
     return known and node.op.is_random(node)
 
 
-def jittered(model: Runnable, values: Mapping[str, int], half: bool) -> Runnable:
+def jittered(model: Runnable, values: Mapping[str, int]) -> Runnable:
     """The model with an error in each of these values. It runs on a `jittered_feed`."""
     noisy, seeds = model.copy(), count(1)
     for graph in reversed(list(scopes(noisy.proto.graph))):  # bodies first, as their owners are copied
@@ -72,7 +72,7 @@ def jittered(model: Runnable, values: Mapping[str, int], half: bool) -> Runnable
             for at, name in enumerate(node.output):
                 if dtype := values.get(name):
                     node.output[at] = exact = f"{name}/mo_exact"
-                    nodes += _jitter(exact, name, dtype, _JITTER[dtypes.FLOAT16 if half else dtype], next(seeds))
+                    nodes += _jitter(exact, name, dtype, _JITTER[dtype], next(seeds))
         graph.CopyFrom(_with_nodes(graph, nodes))
     noisy.proto.graph.input.append(onnx.helper.make_tensor_value_info(_FREQUENCY, dtypes.FLOAT, []))
     return noisy

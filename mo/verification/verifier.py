@@ -10,6 +10,7 @@ from time import monotonic
 
 import numpy as np
 
+from mo.errors import VerificationError
 from mo.execution.arrays import Arrays
 from mo.execution.runnable import Runnable
 from mo.execution.runtime import AbortedError, RunError, Runtime
@@ -40,7 +41,7 @@ class Verifier:
 
     def __init__(self, baseline: Baseline, graph: Graph, options: Options, runtime: Runtime) -> None:
         self.baseline, self.runtime = baseline, runtime
-        self.tolerance = Tolerance(options.rtol, options.atol, baseline.reference.rounds_weights)
+        self.tolerance = Tolerance(options.rtol, options.atol)
         self.mismatch: Mismatch | None = None  # behind the last verdict, if that was a failure
         self._supplied = supplied_runs(graph, options)
         self._has_expected = any(outputs is not None for _, outputs in self._supplied)
@@ -82,6 +83,20 @@ class Verifier:
         verdict = self._judge(Runnable.of(result))
         self.runtime.unload()  # its files may now be replaced
         return verdict
+
+    def largest_error(self, result: ModelLike) -> float | None:
+        """Measures a lossy result on the inputs of the verdict. None if there are none."""
+        if isinstance(trials := self._trials, str):
+            return None
+        model, errors = Runnable.of(result), [0.0]
+        try:
+            for trial in trials:
+                got = self.runtime.run(model, model.accepted(trial.feed), self._seconds)
+                errors += (self.tolerance.compare(want, got[name]).largest for name, want in trial.outputs.items())
+        except RunError as error:
+            raise VerificationError(f"the result does not run at its lower precision: {error}") from error
+        self.runtime.unload()
+        return max(errors)
 
     def _judge(self, result: Runnable) -> Verdict:
         objection, trials = result.objection(), self._trials

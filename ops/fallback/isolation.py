@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 import onnx
 
 from mo.ir import ABSENT, Graph, Info, Node, Value
-from mo.ir.builder import copy_node
 from mo.ir.schemas import obstacle, signature
 from mo.ir.type_protos import write_type
 from mo.protos.encoding import Shapes, to_proto
@@ -26,7 +25,7 @@ def isolated(node: Node, inputs: Sequence[Info], opsets: Iterable[int]) -> onnx.
         return None
     domain, graph = node.op.domain, Graph(opset=node.graph.model.opset)
     copies = dict.fromkeys(node.inputs, ABSENT) | {value: Value(None, value.info) for value in captured}
-    copy = copy_node(node, graph, copies)
+    copy = graph.add_copy(node, copies)
     try:
         for at, (value, info) in enumerate(zip(node.inputs, inputs, strict=True)):
             if value is not ABSENT:
@@ -34,7 +33,6 @@ def isolated(node: Node, inputs: Sequence[Info], opsets: Iterable[int]) -> onnx.
         for at, value in enumerate(copy.outputs):
             graph.add_output(value, f"output_{at}")
         for opset in opsets:
-            copy.opset = max(node.opset, opset)  # whether onnxruntime has a kernel there is for the caller to find
             if signature(domain, node.op.name, opset) if domain else not obstacle(copy, opset):
                 graph.model.opsets[domain] = opset
                 return to_proto(graph, Shapes.INTERFACE)

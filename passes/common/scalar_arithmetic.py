@@ -8,7 +8,6 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from mo.ir import Node, Value, dtypes
-from mo.ir.schemas import lacks_kernel, signature
 from mo.rewriting.rule import Rewrite
 
 _DEEPEST = 6
@@ -26,12 +25,6 @@ class Line(NamedTuple):
     slope: float = 1
     offset: float = 0
     nodes: int = 0  # that lie between the two
-
-
-def can_make(build: Rewrite, kind: str) -> bool:
-    """Spares a rule from matching what the rewriter would drop."""
-    known = signature("", kind, build.opset)
-    return known is not None and kind not in build.settings.avoid and not lacks_kernel(kind, build.opset)
 
 
 def close(found: float, wanted: float, dtype: int) -> bool:

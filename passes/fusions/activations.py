@@ -13,7 +13,6 @@ from mo.ops.activation import GELU_TANH_CUBIC, GELU_TANH_SCALE
 from mo.ops.common import same_shape
 from mo.passes.common.scalar_arithmetic import (
     both_orders,
-    can_make,
     close,
     is_polynomial,
     number,
@@ -51,7 +50,7 @@ def fuse_gelu(node: Node, build: Rewrite) -> None:
     """x / 2 * (1 + erf(x / sqrt(2))) = gelu(x), and likewise its approximation by tanh."""
     exact = node.kind == "Erf"
     argument = [0, math.sqrt(0.5)] if exact else [0, GELU_TANH_SCALE, 0, GELU_TANH_SCALE * GELU_TANH_CUBIC]
-    for result, factor, x, shift in _gated(node) if can_make(build, "Gelu") else ():
+    for result, factor, x, shift in _gated(node) if build.can_make("Gelu") else ():
         if close(shift, 1, x.dtype) and is_polynomial(node.inputs[0], x, argument):
             return build.replace(
                 result, scaled(build, build.Gelu(x, approximate=None if exact else "tanh"), 2 * factor)
@@ -72,7 +71,7 @@ def fuse_mish(node: Node, build: Rewrite) -> None:
 @rule("Sigmoid", stage=Stage.FUSE)
 def fuse_swish(node: Node, build: Rewrite) -> None:
     """x * sigmoid(a * x) = swish(x, a)"""
-    for result, factor, x, shift in _gated(node) if can_make(build, "Swish") else ():
+    for result, factor, x, shift in _gated(node) if build.can_make("Swish") else ():
         match polynomial(node.inputs[0], x):
             case [0, alpha] if not shift and close(float(np.float32(alpha)), alpha, x.dtype):
                 return build.replace(result, scaled(build, build.Swish(x, alpha=float(alpha)), factor))
@@ -83,7 +82,7 @@ def fuse_swish(node: Node, build: Rewrite) -> None:
 def fuse_hard_swish(node: Node, build: Rewrite) -> None:
     """x * hard_sigmoid(x, 1/6, 1/2) = hard_swish(x)"""
     if close(node["alpha"], 1 / 6, node.output.dtype) and close(node["beta"], 0.5, node.output.dtype):
-        for result, factor, x, shift in _gated(node) if can_make(build, "HardSwish") else ():
+        for result, factor, x, shift in _gated(node) if build.can_make("HardSwish") else ():
             if not shift and x is node.inputs[0]:
                 return build.replace(result, scaled(build, build.HardSwish(x), factor))
     return None

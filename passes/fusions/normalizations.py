@@ -17,7 +17,6 @@ from mo.ops.normalization import TrailingNormalization
 from mo.ops.reduce import Reduce
 from mo.passes.common.scalar_arithmetic import (
     both_orders,
-    can_make,
     close,
     number,
     other_operand,
@@ -213,7 +212,7 @@ def fuse_normalization(node: Node, build: Rewrite) -> None:
 def _fuse_by_layer(root: Node, build: Rewrite, exponent: float, spread: Spread, epsilon: float) -> bool:
     """Axes other than the last ones are moved there and back."""
     (x, axes, central), kind = spread, "LayerNormalization" if spread.central else "RMSNormalization"
-    sizes = _sizes_along(x, axes) if can_make(build, kind) else None
+    sizes = _sizes_along(x, axes) if build.can_make(kind) else None
     found = sizes and _applied(root, exponent, spread, sizes)
     if not (sizes and found):
         return False

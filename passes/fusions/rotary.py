@@ -13,7 +13,7 @@ from mo.ops.common import same_shape
 from mo.ops.slice import Slice
 from mo.passes.common.formulas import formula, reshape
 from mo.passes.common.kinds import RESHAPES
-from mo.passes.common.scalar_arithmetic import both_orders, can_make, number
+from mo.passes.common.scalar_arithmetic import both_orders, number
 from mo.passes.common.static_slices import Part, part_of
 from mo.rewriting.rule import Rewrite, Stage, rule
 
@@ -124,7 +124,7 @@ def _factors(value: Value) -> Iterator[tuple[Value, Value]]:
 @rule("Add", stage=Stage.FUSE)
 def fuse_rotary_sum(node: Node, build: Rewrite) -> Values:
     """x * cos + concat(-x2, x1) * sin = rotary_embedding(x, cos, sin), where the tables repeat for x1 and x2."""
-    for straight, crossed in both_orders(node) if can_make(build, "RotaryEmbedding") else ():
+    for straight, crossed in both_orders(node) if build.can_make("RotaryEmbedding") else ():
         for turned, sin in _factors(crossed):
             joined = _joined(turned)
             negation = joined and joined.first.made_by("Neg")
@@ -145,7 +145,7 @@ def fuse_rotary_sum(node: Node, build: Rewrite) -> Values:
 @rule("Concat", "Reshape", stage=Stage.FUSE)
 def fuse_rotary_pairs(node: Node, build: Rewrite) -> Values:
     """concat(x1 * cos - x2 * sin, x1 * sin + x2 * cos) = rotary_embedding(x, cos, sin)"""
-    joined = _joined(node.output) if can_make(build, "RotaryEmbedding") else None
+    joined = _joined(node.output) if build.can_make("RotaryEmbedding") else None
     real, imaginary = (joined.first.made_by("Sub"), joined.second.made_by("Add")) if joined else (None, None)
     if not (joined and real and imaginary):
         return None

@@ -95,10 +95,7 @@ class Plan:
 
     def _can_be_built(self, node: Node) -> bool:
         """One node that the rewriter refuses would cost the whole rewrite."""
-        if not node.op.standard:
-            return True
-        kernels = node.op.kernel_types
-        return (kernels is None or node.inputs[node.op.kernel_input].dtype in kernels) and not self.build.obstacle(node)
+        return not node.op.standard or not self.build.target.objection(node)
 
     def looks_through(self, node: Node | None) -> bool:
         if node is None or node.kind != "Transpose" or node.graph is not self.graph:

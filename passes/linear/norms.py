@@ -9,8 +9,8 @@ import numpy as np
 
 from mo.ir import Node, Value, Values
 from mo.passes.common.formulas import reshape
+from mo.passes.common.runtime_patterns import root_mean_square, row_mean_of
 from mo.passes.linear.affine import stored
-from mo.passes.linear.runtime_patterns import root_mean_square, row_mean_of
 from mo.passes.linear.weight_edits import may_grow
 from mo.rewriting.rule import Rewrite, Stage, rule
 from mo.symbolic import surely_nonzero

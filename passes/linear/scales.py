@@ -10,10 +10,10 @@ import numpy as np
 from mo.ir import ArrayTensor, Node, Value, Values, dtypes
 from mo.passes.common.kinds import RESHAPES
 from mo.passes.common.rounding import is_cut_to_steps
+from mo.passes.common.runtime_patterns import belongs_to_gelu, is_gain_of_rms_normalization
 from mo.passes.linear.affine import AFFINE_KINDS, Affine, affine_of, is_half
 from mo.passes.linear.commuting import crossed
 from mo.passes.linear.layers import is_quantized, linear_of
-from mo.passes.linear.runtime_patterns import belongs_to_gelu, is_gain_of_rms_normalization
 from mo.passes.linear.search_producers import plan_backward
 from mo.passes.linear.search_readers import Search
 from mo.passes.linear.weight_edits import carry_out

@@ -8,10 +8,10 @@ from typing import TypeAlias
 import numpy as np
 
 from mo.ir import Node, Value
+from mo.passes.common.runtime_patterns import belongs_to_gelu
 from mo.passes.linear.affine import IDENTITY, Affine, along, is_frozen_normalization, is_half, stored
 from mo.passes.linear.commuting import crossed, divided, joined, only_moves
 from mo.passes.linear.layers import is_quantized, linear_of
-from mo.passes.linear.runtime_patterns import belongs_to_gelu
 from mo.passes.linear.weight_edits import MOST_STEPS, Plan, data_uses, is_too_wide
 
 Way: TypeAlias = "dict[int, Affine]"  # maps of a node's inputs, by position, that give the wanted map of its output

@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import partial
 
 from mo.ir import Array, Node, Tensor
+from mo.passes.common.runtime_patterns import belongs_to_gelu
 from mo.passes.linear.affine import IDENTITY, Affine, is_half, stored
 from mo.passes.linear.commuting import crossed, divided, joined, only_moves
 from mo.passes.linear.layers import Linear, bias_add, is_quantized, linear_of
 from mo.passes.linear.reader_walk import Walk
-from mo.passes.linear.runtime_patterns import belongs_to_gelu
 from mo.passes.linear.search_producers import plan_backward
 from mo.passes.linear.weight_edits import Edit
 

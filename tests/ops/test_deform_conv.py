@@ -4,7 +4,7 @@ import pytest
 from mo.errors import ModelError
 from mo.formats.loading import read_model
 from mo.options import Options
-from mo.pipeline.convert import optimize_graph
+from mo.pipeline.steps import new_job, run_steps
 from mo.protos.encoding import to_proto
 from mo.testing import assert_infers, assert_same, parse
 
@@ -43,7 +43,7 @@ def test_infers(text, how):
 @pytest.mark.parametrize(("text", "how"), MODELS, ids=["plain", "full"])
 def test_lowering_matches_the_operator(text, how, options):
     source = parse(text, 19, **{name: held for name, held in how.items() if name != "feeds"})
-    optimize_graph(graph := read_model(source), Options(**options))
+    run_steps(new_job(graph := read_model(source), Options(**options)))
     assert_same(source, to_proto(graph), feeds=how["feeds"])
     assert "DeformConv" not in {node.kind for node in graph}
 

@@ -1,7 +1,6 @@
 import copy
 import subprocess
 import sys
-from importlib import import_module
 
 import numpy as np
 import onnx
@@ -10,7 +9,6 @@ import pytest
 import mo
 from mo.options import Options
 from mo.pipeline import convert as pipeline
-from mo.rewriting.rule import all_rules, rule
 from mo.testing import assert_same, parse
 from mo.verification.verdict import Status
 
@@ -27,15 +25,6 @@ def forget_alpha(node, build):
     """elu(x, a) = elu(x)"""
     return build.Elu(node.inputs[0]) if "alpha" in node.attrs else None
 '''
-
-
-@pytest.fixture
-def plant(monkeypatch):
-    """Registers rules for one test."""
-    all_rules()
-    rules = import_module("mo.rewriting.rule")
-    monkeypatch.setattr(rules, "_rules", dict(rules._rules))
-    return lambda kind, function: rule(kind)(function)
 
 
 def softsign_is_tanh(node, build):

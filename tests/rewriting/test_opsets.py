@@ -7,7 +7,7 @@ import pytest
 import mo
 from mo.formats.loading import read_model
 from mo.options import Options
-from mo.pipeline.convert import optimize_graph
+from mo.pipeline.steps import new_job, run_steps
 from mo.protos.encoding import to_proto
 from mo.testing import assert_infers, assert_same, parse, run
 
@@ -50,7 +50,7 @@ def single(inputs, outputs, node, opset=24):
 
 
 def converted(model, **options):
-    optimize_graph(graph := read_model(model), Options(**options))
+    run_steps(new_job(graph := read_model(model), Options(**options)))
     return to_proto(graph)
 
 

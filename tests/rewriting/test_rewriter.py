@@ -3,15 +3,16 @@ import pytest
 from mo.formats.loading import read_model
 from mo.protos.encoding import to_proto
 from mo.rewriting.driver import rewrite
-from mo.rewriting.rewriter import Trace
 from mo.rewriting.rule import Rule, Settings, Stage, all_rules
+from mo.rewriting.target import Target
+from mo.rewriting.trace import Trace
 from mo.testing import assert_same, listing, parse
 
 CHAIN = "(float[N] x) => (y) { a = Neg(x) b = Neg(a) c = Abs(b) d = Abs(c) y = Identity(d) }"
 
 
 def only(apply, *kinds):
-    return [Rule("planted", "test", "", Stage.SIMPLIFY, kinds, False, apply)]
+    return [Rule("planted", "test", "", Stage.SIMPLIFY, kinds, apply)]
 
 
 @pytest.mark.parametrize("steps", range(4))
@@ -33,7 +34,7 @@ def test_rewrite_to_an_unavailable_operator_leaves_no_trace(kind, avoid):
     graph = read_model(parse(CHAIN))
     before = listing(graph)
     rule = only(lambda node, build: build.node(kind, [build.Tanh(node.inputs[0])]).outputs, "Abs")
-    rewrite(graph, rule, Settings(avoid=frozenset(avoid)))
+    rewrite(graph, rule, Settings(Target(avoid=frozenset(avoid))))
     assert listing(graph) == before
 
 
@@ -50,19 +51,3 @@ def test_merged_twins_of_unknown_size_lead_to_further_merges():
         p = ConstantOfShape(s) q = ConstantOfShape(t) y = Concat<axis=0>(p, q) }"""
     rewrite(graph := read_model(parse(text)), all_rules(), Settings())
     assert [node.kind for node in graph].count("ConstantOfShape") == 1
-
-
-def test_a_rule_is_tried_again_only_after_a_change():
-    tried = []
-
-    def watch(node, build):
-        tried.append(node.output.name)
-
-    def drop(node, build):
-        return node.inputs[0] if node.output.name == "c" else None
-
-    late = Rule("late", "test", "", Stage.MERGE, ("Abs",), False, drop)
-    rewrite(read_model(parse(CHAIN)), only(watch, "Neg"), Settings())
-    assert tried == ["a", "b"]
-    rewrite(read_model(parse(CHAIN)), [*only(watch, "Neg"), late], Settings())
-    assert tried[2:] == ["a", "b", "a", "b"]

@@ -9,7 +9,7 @@ from mo.ir import Node, Shape, Value
 from mo.ops.common import same_shape
 from mo.ops.movement import permutation
 from mo.passes.common.formulas import reshape
-from mo.passes.common.scalar_arithmetic import can_make, private_source
+from mo.passes.common.scalar_arithmetic import private_source
 from mo.passes.common.value_ranges import extent
 from mo.passes.fusions.attention.heads import is_plain_scale
 from mo.passes.fusions.attention.masks import HUGE, attention_mask, without_causal
@@ -89,7 +89,7 @@ def _is_runnable(pattern: Pattern, leading: Shape) -> bool:
 @rule("Softmax", stage=Stage.FUSE)
 def fuse_attention(node: Node, build: Rewrite) -> None:
     """softmax(q @ k.T * scale + mask) @ v = attention(q, k, v, mask)"""
-    pattern = attention_around(node) if can_make(build, "Attention") else None
+    pattern = attention_around(node) if build.can_make("Attention") else None
     leading = pattern and pattern.batch_and_heads()
     if not (pattern and leading and _is_runnable(pattern, leading)):
         return

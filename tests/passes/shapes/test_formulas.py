@@ -5,6 +5,7 @@ import mo
 from mo.rewriting.driver import rewrite
 from mo.rewriting.rewriter import Rewriter
 from mo.rewriting.rule import Settings, all_rules
+from mo.rewriting.trace import Trace
 from mo.testing import assert_keeps, assert_rewrites, assert_same, parse
 
 SIZES = "s = Shape(x) n = Gather(s, i0) m = Gather(s, i1)"
@@ -112,7 +113,7 @@ def test_formula_outlives_the_node_that_showed_a_rank(source, start, opset):
 def test_formula_whose_value_inference_has_given_up_is_still_compiled(monkeypatch):
     text = "(float[N,M] x) => (y) { s = Shape(x) p = Mul(s, s) y = Unsqueeze(p, i0) }"
     graph = mo.load(source := parse(text, i0=[0]))
-    Rewriter(graph, all_rules(), Settings()).run()
+    Rewriter(graph, all_rules(), Settings(), Trace()).run()
     monkeypatch.setattr("mo.ir.inference._MOST_ATOMS", 1)
     rewrite(graph, all_rules(), Settings())
     assert_same(source, mo.to_proto(graph))

@@ -6,6 +6,10 @@ from mo.ir import Node, Value, dtypes
 from mo.passes.common.scalar_arithmetic import number, squared
 
 
+def is_fused_by_runtimes(node: Node) -> bool:
+    return belongs_to_gelu(node) or is_gain_of_rms_normalization(node)
+
+
 def belongs_to_gelu(node: Node) -> bool:
     """Whether it is one of the two Muls in x * 0.5 * (1 + erf(...)), or in the same with tanh."""
     if node.kind != "Mul":

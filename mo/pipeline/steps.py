@@ -1,0 +1,61 @@
+"""What is done to a graph between reading and writing it, in order."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import onnx.defs
+
+from mo.edits import apply_edits
+from mo.errors import UsageError
+from mo.ir import Graph
+from mo.ir.inference import infer_graph
+from mo.ir.op import kind_of, registered_ops
+from mo.options import Options, names, suggestion
+from mo.pipeline.job import Job, Step
+from mo.pipeline.precision_steps import lossy_steps
+from mo.rewriting.driver import retarget, rewrite
+from mo.rewriting.rule import Settings, rules_without
+from mo.targets import PORTABLE
+
+
+def steps(options: Options) -> list[Step]:
+    """The first settles the result's inputs and outputs. The exact ones come before the lossy."""
+    return [Step("infer", _edit_and_infer), Step("rewrite", _rewrite), *lossy_steps(options)]
+
+
+def new_job(graph: Graph, options: Options, *, most_steps: int | None = None, checked: bool = False) -> Job:
+    target = replace(PORTABLE, avoid=_avoided(graph, options))
+    return Job(graph, options, Settings(target, options.fold_limit, most_steps, checked))
+
+
+def run_steps(job: Job, *, lossy: bool = True) -> Job:
+    for step in steps(job.options):
+        if step.exact or lossy:
+            step.run(job)
+    return job
+
+
+def _edit_and_infer(job: Job) -> None:
+    graph, options = job.graph, job.options
+    if options.opset is not None:
+        retarget(graph, options.opset)  # first, as it decides which nodes the edits can use
+    job.reference = apply_edits(graph, options, job.notes)
+    graph.remove_unused()
+    infer_graph(graph)
+
+
+def _rewrite(job: Job) -> None:
+    rewrite(job.graph, rules_without(names(job.options.skip)), job.settings, job.trace, inferred=True)
+
+
+def _avoided(graph: Graph, options: Options) -> frozenset[str]:
+    avoided = frozenset(names(options.avoid))
+    if options.compress_to_fp16 and "Cast" in avoided:
+        raise UsageError("--compress_to_fp16 conflicts with --avoid Cast: it puts a Cast behind each weight")
+    if strange := avoided - registered_ops().keys():
+        known = {kind_of(schema.domain, schema.name) for schema in onnx.defs.get_all_schemas()}
+        known.update(registered_ops(), (node.kind for node in graph.walk()))
+        if wrong := min(strange - known, default=None):
+            raise UsageError(f"--avoid: there is no operator {wrong!r}{suggestion(wrong, sorted(known))}")
+    return avoided
