@@ -45,7 +45,7 @@ def _is_faithful(lines: list[Line], dtype: int) -> bool:
 @rule("Add", "Sub")
 def negated_operand(node: Node, build: Rewrite) -> Values:
     """x + -y = x - y, and x - -y = x + y"""
-    for x, other in (node.inputs, node.inputs[::-1]) if node.kind == "Add" else (node.inputs,):
+    for x, other in node.both_orders()[: 1 + node.op.commutative]:
         if negation := other.made_only_for("Neg"):
             return build.node("Sub" if node.kind == "Add" else "Add", [x, negation.inputs[0]]).outputs
     return None
@@ -54,7 +54,7 @@ def negated_operand(node: Node, build: Rewrite) -> Values:
 @rule("Mul", stage=Stage.WEIGHTS)
 def times_reciprocal(node: Node, build: Rewrite) -> Values:
     """x * (1 / y) = x / y"""
-    for x, other in (node.inputs, node.inputs[::-1]):
+    for x, other in node.both_orders():
         if (
             (inverse := other.made_only_for("Reciprocal", "Div"))
             and x is not other
@@ -77,7 +77,7 @@ def _as_clip(node: Node | None) -> tuple[Value, float, float] | None:
         largest = float(np.finfo(dtypes.to_numpy(x.dtype)).max)
         low, high = (bound.scalar if (bound := node.input(at)) else sign * largest for at, sign in ((1, -1), (2, 1)))
         return (x, low, high) if low is not None and high is not None and low <= high else None
-    for x, bound in (node.inputs, node.inputs[::-1]) if len(node.inputs) == 2 else ():
+    for x, bound in node.both_orders():
         if bound.const and bound.const.size == 1 and bound.rank <= x.rank and math.isfinite(bound.scalar or 0):
             return (x, bound.scalar, math.inf) if node.kind == "Max" else (x, -math.inf, bound.scalar)
     return None

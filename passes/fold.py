@@ -21,16 +21,16 @@ def common_subexpression(node: Node, build: Rewrite) -> Values:
     readers = [value.uses for value in node.inputs if value is not ABSENT]
     if not readers or len(fewest := min(readers, key=len)) < 2 or node.bodies:
         return None
-    for twin in (reader for reader, _ in fewest) if len(fewest) <= _MOST_SIBLINGS else _filed_alike(node):
-        if twin.op is not node.op or twin is node or not _same_call(node, twin) or node.op.is_random(node):
+    for other in (reader for reader, _ in fewest) if len(fewest) <= _MOST_SIBLINGS else _filed_alike(node):
+        if other.op is not node.op or other is node or not _same_call(node, other) or node.op.is_random(node):
             continue
-        # The one with more readers stays, or they would be handed on from twin to twin.
-        if len(node.output.uses) > len(twin.output.uses) and _can_replace(node, twin, build.opset):
-            for old, new in zip(twin.outputs, node.outputs, strict=True):
+        # The one with more readers stays, or they would be handed on from one to the next.
+        if len(node.output.uses) > len(other.output.uses) and _can_replace(node, other, build.opset):
+            for old, new in zip(other.outputs, node.outputs, strict=True):
                 build.replace(old, new)
             return None
-        if _can_replace(twin, node, build.opset):
-            return twin.outputs
+        if _can_replace(other, node, build.opset):
+            return other.outputs
     return None
 
 
@@ -50,10 +50,9 @@ def _filed_alike(node: Node) -> list[Node]:
     return found
 
 
-def _same_call(node: Node, twin: Node) -> bool:
-    if twin.inputs != node.inputs and not (node.op.commutative and twin.inputs == node.inputs[::-1]):
-        return False
-    return node.same_call(twin)
+def _same_call(node: Node, other: Node) -> bool:
+    same_operands = other.inputs == node.inputs or (node.op.commutative and other.inputs == node.inputs[::-1])
+    return same_operands and node.same_call(other)
 
 
 def _can_replace(kept: Node, merged: Node, opset: int) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import onnx
 
-from mo.ir import Graph, Node, Value, Values
+from mo.ir import ABSENT, Graph, Node, Value, Values
 from mo.rewriting.rule import Rewrite, rule
 
 
@@ -40,17 +40,13 @@ def _appended(loop: Node, index: int) -> Value | None:
 
 def _scanning_body(body: Graph, index: int, item: Value, parent: Graph) -> Graph:
     """The body without the carried sequence, and with the item as its last output."""
-    copy = Graph(parent=parent)
-    copy.header = body.header
-    copies = {
-        entry.value: copy.declare_input(entry.declared) for at, entry in enumerate(body.inputs) if at != index + 2
-    }
-    for inner in body.sorted_nodes():
-        if inner is not body.outputs[index + 1].producer:
-            copy.add_copy(inner, copies)
-    for at, (value, declared) in enumerate(zip(body.outputs, body.declared_outputs, strict=True)):
-        if at != index + 1:
-            copy.add_output(copies.get(value, value), declared)
+    copies = {body.inputs[index + 2].value: ABSENT}
+    copy = body.copy_into(Graph(parent=parent), copies)
+    ends = list(zip(copy.outputs, copy.declared_outputs, strict=True))
+    copy.clear_outputs()
+    for end in ends[: index + 1] + ends[index + 2 :]:
+        copy.add_output(*end)
     shape = [dim if isinstance(dim, int) else None for dim in item.shape]
     copy.add_output(copies.get(item, item), onnx.helper.make_tensor_value_info(item.name or "item", item.dtype, shape))
+    copy.remove_unused()
     return copy

@@ -6,17 +6,7 @@ from mo.ir import Node, Value, Values, dtypes
 from mo.ops.common import same_shape
 from mo.rewriting.rule import Rewrite, Stage, rule
 
-# The operand that changes nothing, and whether it may also come first.
-_NEUTRAL = {
-    "Add": (0, True),
-    "Sub": (0, False),
-    "Mul": (1, True),
-    "Div": (1, False),
-    "Pow": (1, False),
-    "And": (True, True),
-    "Or": (False, True),
-    "Xor": (False, True),
-}
+_NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1, "Pow": 1, "And": True, "Or": False, "Xor": False}
 _INVOLUTIONS = ("Not", "Neg")
 _IDEMPOTENT = ("Abs", "Relu", "Floor", "Ceil", "Round", "Sign")
 
@@ -53,10 +43,8 @@ def inference_dropout(node: Node, build: Rewrite) -> Values:
 @rule(*_NEUTRAL)
 def neutral_operand(node: Node, build: Rewrite) -> Values:
     """x + 0 = x - 0 = x * 1 = x / 1 = x ** 1 = x, and likewise for booleans."""
-    neutral, either_side = _NEUTRAL[node.kind]
-    left, right = node.inputs
-    for x, other in ((left, right), (right, left)) if either_side else ((left, right),):
-        if other.const is not None and other.scalar == neutral:
+    for x, other in node.both_orders()[: 1 + node.op.commutative]:
+        if other.const is not None and other.scalar == _NEUTRAL[node.kind]:
             return as_output_of(node, x, build)
     return None
 

@@ -128,8 +128,7 @@ def _with_unknown_elements(info: Info) -> Info:
 
 
 def _static_size(info: Info) -> int | None:
-    shape: Any = info.shape
-    return None if shape is None or Expr in map(type, shape) else int(math.prod(shape))
+    return None if (shape := info.static_shape) is None else math.prod(shape)
 
 
 def _with_values(node: Node, infos: list[Info]) -> list[Info]:
@@ -215,7 +214,7 @@ def _with_computed_values(node: Node, infos: list[Info]) -> list[Info]:
 
 def _with_deferred_value(node: Node, infos: list[Info], index: int, operands: list[Tensor]) -> Info:
     info = infos[index]
-    shape: Any = info.shape
+    shape = info.static_shape or ()
     tensor = node.op.defer(node, shape, *operands)
     if tensor is None:
         compute = partial(_compute, node, infos, [value.const for value in node.inputs])
