@@ -3,33 +3,34 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from mo.ir import Node, Value, dtypes
 from mo.rewriting.rule import Rewrite
 
-_DEEPEST = 6
+_DEEPEST = 6  # nodes; the longest formula that is fused, the cubic of Gelu, has five
 _SCALING = ("Mul", "Div", "Neg")
 _AFFINE = (*_SCALING, "Add", "Sub")
-_PRECISION = {dtypes.FLOAT: 4e-6, dtypes.DOUBLE: 1e-12, dtypes.FLOAT16: 2e-3, dtypes.BFLOAT16: 2e-2}
 
 Polynomial = list[float]  # the coefficients, from the constant term up
 
 
 class Line(NamedTuple):
-    """Relates `value` to another one by a slope and an offset."""
+    """Relates `value` to another one by a slope and an offset: numbers, unless arrays were asked for."""
 
     value: Value
-    slope: float = 1
-    offset: float = 0
+    slope: Any = 1
+    offset: Any = 0
     nodes: int = 0  # that lie between the two
 
 
 def close(found: float, wanted: float, dtype: int) -> bool:
     """Equal but for the rounding of a constant to this type."""
-    return math.isclose(found, wanted, rel_tol=_PRECISION.get(dtype, 0))
+    return math.isclose(found, wanted, rel_tol=dtypes.ROUNDING.get(dtype, 0))
 
 
 def number(value: Value, beside: Value) -> float | None:
@@ -41,33 +42,27 @@ def number(value: Value, beside: Value) -> float | None:
     return float(found) if found is not None and math.isfinite(found) else None
 
 
-def both_orders(node: Node) -> Iterator[tuple[Value, Value]]:
-    if len(node.inputs) == 2:
-        yield node.inputs[0], node.inputs[1]
-        yield node.inputs[1], node.inputs[0]
-
-
 def other_operand(node: Node, value: Value) -> Value:
     return node.inputs[node.inputs[0] is value]
 
 
-def _step(node: Node | None, kinds: tuple[str, ...]) -> Line | None:
+def _step(node: Node | None, kinds: tuple[str, ...], read: Callable[[Value, Value], Any] = number) -> Line | None:
     """The node's output as slope * value + offset."""
     if node is None or node.kind not in kinds or node.output.dtype not in dtypes.FLOATS:
         return None
     if node.kind == "Neg":
         return Line(node.inputs[0], -1)
-    for x, operand in both_orders(node):
-        if (constant := number(operand, x)) is not None:
+    for x, operand in node.both_orders():
+        if (constant := read(operand, x)) is not None:
             first = x is node.inputs[0]
             match node.kind:
                 case "Add":
                     return Line(x, 1, constant)
                 case "Sub":
                     return Line(x, 1, -constant) if first else Line(x, -1, constant)
-                case "Mul" if constant:
+                case "Mul" if np.any(constant):
                     return Line(x, constant)
-                case "Div" if constant and first:
+                case "Div" if np.all(constant) and first:
                     return Line(x, 1 / constant)
     return None
 
@@ -87,15 +82,27 @@ def private_source(value: Value, *, offsets: bool = False) -> Line:
     return next((line for line in lines if not line.value.only_user), lines[-1])
 
 
-def results(value: Value, *, offsets: bool = False) -> list[Line]:
-    """Each y = slope * value + offset, from the value itself onwards, as long as nothing else reads the last."""
-    lines = [last := Line(value)]
-    while last.nodes < _DEEPEST and (user := last.value.only_user):
-        if not (step := _step(user, _AFFINE if offsets else _SCALING)) or step.value is not last.value:
+def results(start: Line, *, offsets: bool = False, read: Callable[[Value, Value], Any] = number) -> list[Line]:
+    """The line, continued through each node that alone reads the last. `read` says which operands are constants."""
+    lines = [last := start]
+    while len(lines) <= _DEEPEST and (user := last.value.only_user):
+        if not (step := _step(user, _AFFINE if offsets else _SCALING, read)) or step.value is not last.value:
             break
         last = Line(user.output, step.slope * last.slope, step.slope * last.offset + step.offset, last.nodes + 1)
         lines.append(last)
     return lines
+
+
+def operands(value: Value, *kinds: str) -> list[tuple[Value, Value]]:
+    """The two operands that one of these operators made the value of, in both orders."""
+    node = value.made_by(*kinds)
+    return node.both_orders() if node else []
+
+
+def rectified(value: Value) -> Value | None:
+    """The x of max(x, 0)."""
+    relu = value.made_by("Relu")
+    return relu.inputs[0] if relu else next((x for x, zero in operands(value, "Max") if number(zero, x) == 0), None)
 
 
 def scaled(build: Rewrite, value: Value, slope: float) -> Value:
@@ -103,11 +110,7 @@ def scaled(build: Rewrite, value: Value, slope: float) -> Value:
 
 
 def _product(left: Polynomial, right: Polynomial) -> Polynomial:
-    total = [0.0] * (len(left) + len(right) - 1)
-    for i, a in enumerate(left):
-        for j, b in enumerate(right):
-            total[i + j] += a * b
-    return total
+    return [float(coefficient) for coefficient in np.convolve(left, right)]
 
 
 def polynomial(value: Value, x: Value, depth: int = _DEEPEST + 2) -> Polynomial | None:
@@ -118,12 +121,9 @@ def polynomial(value: Value, x: Value, depth: int = _DEEPEST + 2) -> Polynomial 
         return [constant]
     if not depth or not (node := value.made_by(*_AFFINE, "Pow")):
         return None
-    operands = []
-    for operand in node.inputs:
-        if (found := polynomial(operand, x, depth - 1)) is None:
-            return None
-        operands.append(found)
-    left, right = operands[0], operands[-1]
+    left = polynomial(node.inputs[0], x, depth - 1)
+    if not left or not (right := left if node.kind == "Neg" else polynomial(node.inputs[1], x, depth - 1)):
+        return None
     match node.kind:
         case "Neg":
             return _product(left, [-1])
@@ -154,9 +154,8 @@ def squared(value: Value) -> Value | None:
     return None
 
 
-def summands(node: Node) -> Iterator[tuple[Value, Value, int]]:
-    """Each way to read an Add or Sub as first + sign * second."""
-    if node.kind == "Add":
-        yield from ((first, second, 1) for first, second in both_orders(node))
-    elif node.kind == "Sub":
-        yield node.inputs[0], node.inputs[1], -1
+def summands(value: Value) -> list[tuple[Value, Value, int]]:
+    """Each way to read the value as first + sign * second."""
+    if difference := value.made_by("Sub"):
+        return [(difference.inputs[0], difference.inputs[1], -1)]
+    return [(first, second, 1) for first, second in operands(value, "Add")]

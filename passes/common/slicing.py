@@ -37,17 +37,18 @@ class Cut(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """Consecutive elements of `whole` along one axis."""
+    """Evenly spaced elements of `whole` along one axis."""
 
     whole: Value
     axis: int
     start: Dim
     length: Dim
+    step: int = 1
     drops_axis: bool = False
 
     @property
     def end(self) -> Dim:
-        return self.start + self.length
+        return self.start + self.length * self.step
 
 
 def agree_beside(axis: int, values: Iterable[Value]) -> bool:
@@ -86,8 +87,8 @@ def single_index(gather: Node) -> int | None:
     return numbers[0] if indices.info.shape == () and (numbers := indices.ints) else None
 
 
-def pieces_of(node: Node | None) -> list[Piece] | None:
-    """A piece for each output, if the node takes such."""
+def pieces_of(node: Node | None, *, strided: bool = False) -> list[Piece] | None:
+    """A piece for each output, if the node takes such. Their elements are consecutive unless `strided`."""
     if node is None or node.kind not in ("Slice", "Gather", "Split") or node.inputs[0].info.shape is None:
         return None
     x = node.inputs[0]
@@ -98,7 +99,7 @@ def pieces_of(node: Node | None) -> list[Piece] | None:
         if step == 1 and not isinstance(length, int):  # in a form in which the lengths of neighbours add up
             end = position(cut.end, x.shape[axis], 0, x.shape[axis])
             length = end - start if surely_at_least(end, start) else length
-        return [Piece(x, axis, start, length)] if step == 1 or length == 1 else None
+        return [Piece(x, axis, start, length, 1 if length == 1 else step)] if strided or 1 in (step, length) else None
     axis = node["axis"] % x.rank
     if not isinstance(node.op, Split):
         index = single_index(node)
@@ -109,6 +110,19 @@ def pieces_of(node: Node | None) -> list[Piece] | None:
             return None
         pieces.append(Piece(x, axis, pieces[-1].end, value.shape[axis]))
     return pieces[1:]
+
+
+def piece_of(value: Value) -> Piece | None:
+    """The value as a piece of another, whichever operators took it out."""
+    if unbind := value.made_by("Unbind"):
+        return Piece(unbind.inputs[0], unbind["axis"] % unbind.inputs[0].rank, value.index, 1, drops_axis=True)
+    squeeze = value.made_by("Squeeze", "Reshape")
+    taken = squeeze.inputs[0] if squeeze else value
+    piece = pieces[taken.index] if (pieces := pieces_of(taken.producer, strided=True)) else None
+    if not (piece and squeeze):
+        return piece
+    is_item = piece.length == 1 and not piece.drops_axis and replaced(taken.shape, piece.axis) == value.shape
+    return piece._replace(drops_axis=True) if is_item else None
 
 
 def split(build: Builder, x: Value, axis: int, lengths: Sequence[Dim]) -> list[Value] | None:

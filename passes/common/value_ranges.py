@@ -12,8 +12,8 @@ from mo.ops.common import widened
 from mo.passes.common.kinds import MOVERS
 
 _MOVING = (*MOVERS, "Split", "GatherElements", "GatherND", "Trilu")
-_DEEPEST = 12
-_LARGEST_CONSTANT = 1 << 22
+_DEEPEST = 12  # operands on a path; each node spends as many as it has, which bounds the whole search
+_LARGEST_CONSTANT = 1 << 22  # elements: a causal mask for 2,048 positions
 
 
 class Extent(NamedTuple):

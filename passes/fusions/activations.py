@@ -12,13 +12,15 @@ from mo.ir import SMALL, Node, Value, Values, dtypes
 from mo.ops.activation import GELU_TANH_CUBIC, GELU_TANH_SCALE
 from mo.ops.common import same_shape
 from mo.passes.common.scalar_arithmetic import (
-    both_orders,
+    Line,
     close,
     is_polynomial,
     number,
+    operands,
     other_operand,
     polynomial,
     private_source,
+    rectified,
     results,
     scaled,
     sources,
@@ -38,9 +40,9 @@ class Gated(NamedTuple):
 
 def _gated(gate: Node) -> Iterator[Gated]:
     """Each reading of the product that this node is the gate of."""
-    line = results(gate.output, offsets=True)[-1]
+    line = results(Line(gate.output), offsets=True)[-1]
     if (product := line.value.only_user) and product.kind == "Mul":
-        end = results(product.output)[-1]
+        end = results(Line(product.output))[-1]
         for x, slope, _, _ in sources(other_operand(product, line.value)):
             yield Gated(end.value, end.slope * slope * line.slope, x, line.offset / line.slope)
 
@@ -50,7 +52,7 @@ def fuse_gelu(node: Node, build: Rewrite) -> None:
     """x / 2 * (1 + erf(x / sqrt(2))) = gelu(x), and likewise its approximation by tanh."""
     exact = node.kind == "Erf"
     argument = [0, math.sqrt(0.5)] if exact else [0, GELU_TANH_SCALE, 0, GELU_TANH_SCALE * GELU_TANH_CUBIC]
-    for result, factor, x, shift in _gated(node) if build.can_make("Gelu") else ():
+    for result, factor, x, shift in _gated(node):
         if close(shift, 1, x.dtype) and is_polynomial(node.inputs[0], x, argument):
             return build.replace(
                 result, scaled(build, build.Gelu(x, approximate=None if exact else "tanh"), 2 * factor)
@@ -71,7 +73,7 @@ def fuse_mish(node: Node, build: Rewrite) -> None:
 @rule("Sigmoid", stage=Stage.FUSE)
 def fuse_swish(node: Node, build: Rewrite) -> None:
     """x * sigmoid(a * x) = swish(x, a)"""
-    for result, factor, x, shift in _gated(node) if build.can_make("Swish") else ():
+    for result, factor, x, shift in _gated(node):
         match polynomial(node.inputs[0], x):
             case [0, alpha] if not shift and close(float(np.float32(alpha)), alpha, x.dtype):
                 return build.replace(result, scaled(build, build.Swish(x, alpha=float(alpha)), factor))
@@ -82,7 +84,7 @@ def fuse_swish(node: Node, build: Rewrite) -> None:
 def fuse_hard_swish(node: Node, build: Rewrite) -> None:
     """x * hard_sigmoid(x, 1/6, 1/2) = hard_swish(x)"""
     if close(node["alpha"], 1 / 6, node.output.dtype) and close(node["beta"], 0.5, node.output.dtype):
-        for result, factor, x, shift in _gated(node) if build.can_make("HardSwish") else ():
+        for result, factor, x, shift in _gated(node):
             if not shift and x is node.inputs[0]:
                 return build.replace(result, scaled(build, build.HardSwish(x), factor))
     return None
@@ -106,19 +108,11 @@ def fuse_hard_sigmoid(node: Node, build: Rewrite) -> None:
         match polynomial(data, x):
             case [offset, slope] if not shift:
                 return build.replace(result, scaled(build, build.Mul(x, ramp(x, slope, offset)), factor * height))
-    end = results(node.output)[-1]
+    end = results(Line(node.output))[-1]
     # A bare scale or shift before a Relu6 does better to fold into the weights before it.
     if close(end.slope * height, 1, data.dtype):
         build.replace(end.value, ramp(line.value, line.slope, line.offset))
     return None
-
-
-def _rectified(value: Value, kind: str) -> Value | None:
-    """The x of max(x, 0) or min(x, 0)."""
-    if kind == "Max" and (relu := value.made_by("Relu")):
-        return relu.inputs[0]
-    node = value.made_by(kind)
-    return next((x for x, zero in both_orders(node) if number(zero, x) == 0), None) if node else None
 
 
 def _multiples(value: Value) -> Iterator[tuple[Value, Value | None, float]]:
@@ -127,7 +121,7 @@ def _multiples(value: Value) -> Iterator[tuple[Value, Value | None, float]]:
     for multiple in sources(value)[: line.nodes + 1]:
         yield multiple.value, None, multiple.slope
     if product := line.value.made_only_for("Mul"):
-        for x, weights in both_orders(product):
+        for x, weights in product.both_orders():
             inner = private_source(x)
             yield inner.value, weights, line.slope * inner.slope
 
@@ -148,12 +142,13 @@ def _is_finite(weights: Value) -> bool:
 @rule("Add", "Sub", stage=Stage.FUSE)
 def fuse_leaky_sum(node: Node, build: Rewrite) -> Values:
     """relu(x) + a * min(x, 0) = relu(x) - a * relu(-x) = prelu(x, a)"""
-    for positive, negative, sign in summands(node):
-        if (x := _rectified(positive, "Max")) is None or x.dtype not in dtypes.FLOATS:
+    for positive, negative, sign in summands(node.output):
+        if (x := rectified(positive)) is None or x.dtype not in dtypes.FLOATS:
             continue
         for part, weights, factor in _multiples(negative):
-            mirrored = _rectified(part, "Max")
-            side = 1 if _rectified(part, "Min") is x else -1 if mirrored and polynomial(mirrored, x) == [0, -1] else 0
+            mirrored = rectified(part)
+            lower = any(data is x and number(zero, x) == 0 for data, zero in operands(part, "Min"))
+            side = 1 if lower else -1 if mirrored and polynomial(mirrored, x) == [0, -1] else 0
             if side and (weights is None or _is_finite(weights)):
                 return _leaky(build, x, weights, sign * side * factor, node.output)
     return None
@@ -164,10 +159,12 @@ def fuse_leaky_choice(node: Node, build: Rewrite) -> Values:
     """where(x > 0, x, a * x) = prelu(x, a)"""
     condition, *branches = node.inputs
     test = condition.made_by("Greater", "GreaterOrEqual", "Less", "LessOrEqual")
-    for x, zero in both_orders(test) if test and node.output.dtype in dtypes.FLOATS else ():
-        if test and number(zero, x) == 0:
-            positive, negative = branches[:: 1 if test.kind.startswith("Greater") == (x is test.inputs[0]) else -1]
-            for part, weights, factor in _multiples(negative) if positive is x else ():
+    if test is None or node.output.dtype not in dtypes.FLOATS:
+        return None
+    for x, zero in test.both_orders():
+        positive, negative = branches[:: 1 if test.kind.startswith("Greater") == (x is test.inputs[0]) else -1]
+        if positive is x and number(zero, x) == 0:
+            for part, weights, factor in _multiples(negative):
                 if part is x and (weights is None or _is_finite(weights)):
                     return _leaky(build, x, weights, factor, node.output)
     return None
@@ -176,7 +173,7 @@ def fuse_leaky_choice(node: Node, build: Rewrite) -> Values:
 @rule("Max", stage=Stage.FUSE)
 def fuse_leaky_maximum(node: Node, build: Rewrite) -> Values:
     """max(x, a * x) = leaky_relu(x, a), for 0 < a < 1"""
-    for x, multiple in both_orders(node):
+    for x, multiple in node.both_orders():
         for line in sources(multiple):
             if line.value is x and 0 < line.slope < 1:
                 return build.LeakyRelu(x, alpha=line.slope)

@@ -7,7 +7,8 @@ exact than the InstanceNormalization between two Reshapes that exporters write.
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,10 +17,13 @@ from mo.ops.activation import SINGLE_AND_HALF
 from mo.ops.normalization import TrailingNormalization
 from mo.ops.reduce import Reduce
 from mo.passes.common.scalar_arithmetic import (
-    both_orders,
+    Line,
     close,
     number,
+    operands,
     other_operand,
+    rectified,
+    results,
     sources,
     squared,
     summands,
@@ -27,13 +31,10 @@ from mo.passes.common.scalar_arithmetic import (
 from mo.rewriting.rule import Rewrite, Stage, rule
 from mo.symbolic import product, surely_nonzero
 
-Axes = tuple[int, ...]
-Sizes = tuple[int, ...]
-
-_LARGEST_AFFINE = 1024 * SMALL
+_LARGEST_AFFINE = 1024 * SMALL  # elements; a scale and a bias are read whole
 
 
-def _mean_of(value: Value) -> tuple[Value, Axes] | None:
+def _mean_of(value: Value) -> tuple[Value, tuple[int, ...]] | None:
     """x and the axes, where the value is the mean of x with its rank kept."""
     total, slope, _, _ = sources(value)[-1]
     if pool := total.made_by("GlobalAveragePool"):
@@ -46,13 +47,13 @@ def _mean_of(value: Value) -> tuple[Value, Axes] | None:
     return (x, tuple(axes)) if isinstance(count, int) and close(slope * count, 1, x.dtype) else None
 
 
-def _uncentred(value: Value, axes: Axes) -> Value | None:
+def _uncentred(value: Value, axes: tuple[int, ...]) -> Value | None:
     """The x of x - mean(x)."""
     node = value.made_by("Sub")
     return node.inputs[0] if node and _mean_of(node.inputs[1]) == (node.inputs[0], axes) else None
 
 
-def _mean_square_of(value: Value) -> tuple[Value, Axes] | None:
+def _mean_square_of(value: Value) -> tuple[Value, tuple[int, ...]] | None:
     mean = _mean_of(value)
     return (x, mean[1]) if mean and (x := squared(mean[0])) else None
 
@@ -61,14 +62,16 @@ class Spread(NamedTuple):
     """The mean square of `x` over `axes`, taken about its mean if `central`."""
 
     x: Value
-    axes: Axes
+    axes: tuple[int, ...]
     central: bool
+
+    def divides(self, data: Value) -> bool:
+        """Whether this is what a normalization divides by the root."""
+        return (_uncentred(data, self.axes) if self.central else data) is self.x
 
 
 def _spread(value: Value) -> Spread | None:
-    if clamp := value.made_by("Max", "Relu"):  # against rounding below 0
-        unclamped = (x for x, zero in both_orders(clamp) if number(zero, x) == 0)
-        value = clamp.inputs[0] if clamp.kind == "Relu" else next(unclamped, value)
+    value = rectified(value) or value  # against rounding below 0
     if difference := value.made_by("Sub"):
         found, mean = _mean_square_of(difference.inputs[0]), squared(difference.inputs[1])
         if found and mean and _mean_of(mean) == found:
@@ -79,15 +82,7 @@ def _spread(value: Value) -> Spread | None:
     return None
 
 
-class Affine(NamedTuple):
-    """value = normalized * scale + bias. None stands for ones or zeros."""
-
-    value: Value
-    scale: Array | None = None
-    bias: Array | None = None
-
-
-def _weights(value: Value, sizes: Sizes) -> Array | None:
+def _weights(value: Value, sizes: tuple[int, ...]) -> Array | None:
     """A finite constant that broadcasts to these sizes."""
     const = value.const
     if const is None or len(const.shape) > len(sizes) or not const.certain:
@@ -98,27 +93,15 @@ def _weights(value: Value, sizes: Sizes) -> Array | None:
     return array if np.isfinite(array).all() else None
 
 
-def _absorb(affine: Affine, sizes: Sizes) -> Affine:
-    """Takes in the constant arithmetic that follows."""
-    while (user := affine.value.only_user) and user.kind in ("Mul", "Div", "Add", "Sub"):
-        value, scale, bias = affine
-        weights = _weights(other_operand(user, value), sizes)
-        if weights is None or not (user.op.commutative or user.inputs[0] is value):
-            break
-        with np.errstate(all="ignore"):
-            if user.kind in ("Add", "Sub"):
-                bias = (0 if bias is None else bias) + (weights if user.kind == "Add" else -weights)
-            else:
-                factor = weights if user.kind == "Mul" else 1 / weights
-                scale, bias = factor if scale is None else scale * factor, None if bias is None else bias * factor
-        largest = np.finfo(dtypes.to_numpy(value.dtype)).max
-        if not all(array is None or (np.abs(array) <= largest).all() for array in (scale, bias)):
-            break
-        affine = Affine(user.output, scale, bias)
-    return affine
+def _absorb(line: Line, sizes: tuple[int, ...]) -> Line:
+    """Takes in the constant arithmetic that follows, as far as the type can hold its slope and offset."""
+    largest = np.finfo(dtypes.to_numpy(line.value.dtype)).max
+    with np.errstate(all="ignore"):
+        lines = results(line, offsets=True, read=lambda operand, _: _weights(operand, sizes))
+    return next((end for end in lines[::-1] if all(np.all(np.abs(part) <= largest) for part in end[1:3])), line)
 
 
-def _applied(root: Node, exponent: float, spread: Spread, sizes: Sizes) -> Affine | None:
+def _applied(root: Node, exponent: float, spread: Spread, sizes: tuple[int, ...]) -> Line | None:
     """Follows a power of the spread to where the data is divided by its square root."""
     value, scale = root.output, None
     while user := value.only_user:
@@ -129,70 +112,60 @@ def _applied(root: Node, exponent: float, spread: Spread, sizes: Sizes) -> Affin
             exponent = -exponent if user.kind == "Div" else exponent
             if exponent > 0:
                 return None
-            if (_uncentred(operand, spread.axes) if spread.central else operand) is spread.x:
-                return Affine(user.output, scale)
+            if spread.divides(operand):
+                return Line(user.output, 1 if scale is None else scale)
             if (weights := _weights(operand, sizes)) is None or scale is not None:
                 return _weighted_first(user, operand, spread, sizes) if scale is None else None
             scale = None if (weights == 1).all() else weights
         else:
             return None
         value = user.output
-    return _distributed(value, scale, spread, sizes) if exponent < 0 and spread.central else None
+    return (
+        _distributed(value, 1.0 if scale is None else scale, spread, sizes) if exponent < 0 and spread.central else None
+    )
 
 
-def _weighted_first(user: Node, operand: Value, spread: Spread, sizes: Sizes) -> Affine | None:
+def _weighted_first(user: Node, operand: Value, spread: Spread, sizes: tuple[int, ...]) -> Line | None:
     """(scale * data) / deviation"""
-    for data, factor in both_orders(inner) if (inner := operand.made_by("Mul")) else ():
-        if (_uncentred(data, spread.axes) if spread.central else data) is spread.x:
-            return None if (scale := _weights(factor, sizes)) is None else Affine(user.output, scale)
-    return None
+    scales = (_weights(factor, sizes) for data, factor in operands(operand, "Mul") if spread.divides(data))
+    return next((Line(user.output, scale) for scale in scales if scale is not None), None)
 
 
-def _distributed(factor: Value, scale: Array | None, spread: Spread, sizes: Sizes) -> Affine | None:
+def _distributed(factor: Value, scale: Array | float, spread: Spread, sizes: tuple[int, ...]) -> Line | None:
     """x * factor + (bias - mean(x) * factor), as TensorFlow has it."""
     if len(factor.uses) != 2 or any(user.kind != "Mul" or user.graph is not factor.graph for user in factor.users):
         return None
-    for data_term, mean_term in (factor.users, factor.users[::-1]) if len(factor.users) == 2 else ():
+    for data_term, mean_term in permutations(factor.users, 2):
         total, mean = data_term.output.only_user, other_operand(mean_term, factor)
         sign = -1 if (negation := mean.made_by("Neg")) else 1
         if other_operand(data_term, factor) is not spread.x or not total or total.kind != "Add":
             continue
         if _mean_of(negation.inputs[0] if negation else mean) != (spread.x, spread.axes):
             continue
-        shift = other_operand(total, data_term.output).producer
-        for bias, subtracted, other_sign in summands(shift) if shift else ():
-            if (
-                subtracted is mean_term.output
-                and sign * other_sign < 0
-                and (array := _weights(bias, sizes)) is not None
-            ):
-                return Affine(total.output, scale, array)
+        for bias, term, other_sign in summands(other_operand(total, data_term.output)):
+            if term is mean_term.output and sign * other_sign < 0 and (array := _weights(bias, sizes)) is not None:
+                return Line(total.output, scale, array)
     return None
 
 
-def _constants(build: Rewrite, affine: Affine, sizes: Sizes, shape: Sizes) -> tuple[Value, Value]:
+def _constants(build: Rewrite, line: Line, sizes: tuple[int, ...], shape: tuple[int, ...]) -> list[Value]:
     """The scale and the bias in full."""
-    dtype = affine.value.dtype
-    scale, bias = (
-        build.constant(np.broadcast_to(default if array is None else array, sizes).reshape(shape), dtype)
-        for array, default in ((affine.scale, 1), (affine.bias, 0))
-    )
-    return scale, bias
+    arrays = (np.broadcast_to(part, sizes).reshape(shape) for part in (line.slope, line.offset))
+    return [build.constant(array, line.value.dtype) for array in arrays]
 
 
-def _sizes_along(x: Value, axes: Axes) -> Sizes | None:
+def _sizes_along(x: Value, axes: tuple[int, ...]) -> tuple[int, ...] | None:
     """The shape of weights that vary along these axes only, if it is static and modest."""
-    sizes: Any = tuple(size if axis in axes else 1 for axis, size in enumerate(x.shape))
-    return sizes if all(isinstance(size, int) for size in sizes) and 0 < math.prod(sizes) <= _LARGEST_AFFINE else None
+    sizes = tuple(size if axis in axes else 1 for axis, size in enumerate(x.shape))
+    numbers = tuple(size for size in sizes if isinstance(size, int))
+    return numbers if numbers == sizes and 0 < math.prod(numbers) <= _LARGEST_AFFINE else None
 
 
-def _growth(affine: Affine, sizes: Sizes) -> int:
+def _growth(line: Line, sizes: tuple[int, ...]) -> int:
     """Bytes beyond those of the constants that were found, and beyond what the nodes took."""
     count = math.prod(sizes)
-    spread = (affine.scale is None or affine.scale.size < count) + (
-        affine.bias is not None and affine.bias.size < count
-    )
-    return spread * count * dtypes.bits(affine.value.dtype) // 8 - 1024
+    spread = int(np.size(line.slope) < count) + int(np.any(line.offset) and np.size(line.offset) < count)
+    return spread * count * dtypes.bits(line.value.dtype) // 8 - 1024
 
 
 @rule("Sqrt", "Pow", stage=Stage.FUSE)
@@ -202,7 +175,7 @@ def fuse_normalization(node: Node, build: Rewrite) -> None:
     shifted = node.inputs[0].made_by("Add")
     if not shifted or exponent not in (0.5, -0.5) or node.output.dtype not in SINGLE_AND_HALF:
         return
-    for variance, constant in both_orders(shifted):
+    for variance, constant in shifted.both_orders():
         if (epsilon := number(constant, variance)) is not None and epsilon >= 0 and (spread := _spread(variance)):
             assert exponent is not None
             if not _fuse_by_layer(node, build, exponent, spread, epsilon):
@@ -216,19 +189,20 @@ def _fuse_by_layer(root: Node, build: Rewrite, exponent: float, spread: Spread, 
     found = sizes and _applied(root, exponent, spread, sizes)
     if not (sizes and found):
         return False
-    affine = _absorb(found, sizes)
-    if affine.scale is None and affine.bias is None and _scales_channels(affine.value, spread):
+    line = _absorb(found, sizes)
+    if np.ndim(line.slope) == 0 and _scales_channels(line.value, spread):
         return False
-    if not build.afford(_growth(affine, sizes)):
+    if not build.afford(_growth(line, sizes)):
         return False
-    scale, bias = _constants(build, affine, sizes, tuple(sizes[axis] for axis in axes))
+    scale, bias = _constants(build, line, sizes, tuple(sizes[axis] for axis in axes))
     perm = [*(axis for axis in range(x.rank) if axis not in axes), *axes]
     moved = perm != sorted(perm)
-    operands = [build.Transpose(x, perm=perm) if moved else x, scale, *[bias] * (central and affine.bias is not None)]
-    y = build.node(kind, operands, {"axis": -len(axes), "epsilon": epsilon}).output
-    if not central and affine.bias is not None:
+    shifts = np.any(line.offset)
+    inputs = [build.Transpose(x, perm=perm) if moved else x, scale, bias if central and shifts else None]
+    y = build.node(kind, inputs, {"axis": -len(axes), "epsilon": epsilon}).output
+    if shifts and not central:
         y = build.Add(y, bias)
-    build.replace(affine.value, build.Transpose(y, perm=np.argsort(perm).tolist()) if moved else y)
+    build.replace(line.value, build.Transpose(y, perm=np.argsort(perm).tolist()) if moved else y)
     return True
 
 
@@ -240,7 +214,7 @@ def _is_by_instance(spread: Spread) -> bool:
 
 def _scales_channels(normalized: Value, spread: Spread) -> bool:
     sizes = _sizes_along(spread.x, (1,)) if _is_by_instance(spread) else None
-    return sizes is not None and _absorb(Affine(normalized), sizes).value is not normalized
+    return sizes is not None and _absorb(Line(normalized), sizes).value is not normalized
 
 
 def _fuse_by_instance(root: Node, build: Rewrite, exponent: float, spread: Spread, epsilon: float) -> None:
@@ -248,51 +222,49 @@ def _fuse_by_instance(root: Node, build: Rewrite, exponent: float, spread: Sprea
     found = sizes and _applied(root, exponent, spread, sizes)
     if not (sizes and found):
         return
-    affine = _absorb(found, sizes)
+    line = _absorb(found, sizes)
     # What may be scaled along its last axis next is left for runtimes to make a layer normalization of.
     by_layer = spread.x.rank == 3 and isinstance(spread.x.shape[2], int)
-    if not by_layer or (affine.scale is not None and affine.scale.size > 1):
-        operands = _constants(build, affine, sizes, (sizes[1],))
-        build.replace(affine.value, build.InstanceNormalization(spread.x, *operands, epsilon=epsilon))
+    if not by_layer or np.size(line.slope) > 1:
+        weights = _constants(build, line, sizes, (sizes[1],))
+        build.replace(line.value, build.InstanceNormalization(spread.x, *weights, epsilon=epsilon))
 
 
-def _own_affine(node: Node, sizes: Sizes, shape: Sizes) -> Affine | None:
+def _own_affine(node: Node, sizes: tuple[int, ...], shape: tuple[int, ...]) -> Line | None:
     """A normalization's constant scale and bias, each reshaped if a `shape` is given."""
     arrays = [_weights(operand, (math.prod(shape),) if shape else sizes) for operand in node.inputs[1:]]
     if any(array is None for array in arrays):
         return None
-    return Affine(node.output, *(array.reshape(shape) if shape else array for array in arrays if array is not None))
+    scale, *bias = (array.reshape(shape) if shape else array for array in arrays if array is not None)
+    return Line(node.output, scale, sum(bias))
 
 
 @rule("LayerNormalization", "RMSNormalization", "InstanceNormalization", "GroupNormalization", stage=Stage.FUSE)
 def normalization_absorbs_affine(node: Node, build: Rewrite) -> None:
     """norm(x, s, b) * c + d = norm(x, s * c, b * c + d)"""
     x, user = node.inputs[0], node.output.only_user
-    if (
-        not user
-        or user.kind not in ("Mul", "Div", "Add", "Sub")
-        or len(node.outputs) > 1
-        or node.attrs.get("per_group")
-    ):
+    if not user or user.kind not in ("Mul", "Div", "Add", "Sub") or len(node.outputs) > 1:
         return
     trailing = isinstance(node.op, TrailingNormalization)
     axes = tuple(range(node["axis"] % x.rank, x.rank)) if trailing else (1,)
-    if other_operand(user, node.output).const is None or x.dtype not in SINGLE_AND_HALF:
+    if other_operand(user, node.output).const is None or x.dtype not in SINGLE_AND_HALF or node.attrs.get("per_group"):
         return
     sizes = _sizes_along(x, axes)
     own = sizes and _own_affine(node, sizes, () if trailing else sizes)
     if not (sizes and own) or (node.kind == "RMSNormalization" and user.kind in ("Add", "Sub")):
         return
-    affine = _absorb(own, sizes)
+    line = _absorb(own, sizes)
     shared = sum(value.const.nbytes for value in node.inputs[1:] if value.const and not value.only_user)
-    if affine.value is node.output or not build.afford(shared - 1024):
+    if line.value is node.output or not build.afford(shared - 1024):
         return
-    scale, bias = _constants(build, affine, sizes, tuple(sizes[axis] for axis in axes))
+    scale, bias = _constants(build, line, sizes, tuple(sizes[axis] for axis in axes))
     if node.kind == "RMSNormalization":
         y = build.like(node, [x, scale]).output
-        build.replace(affine.value, y if affine.bias is None else build.Add(y, bias))
+        build.replace(line.value, build.Add(y, bias) if np.any(line.offset) else y)
     else:
-        build.replace(affine.value, build.like(node, [x, scale, None if affine.bias is None else bias]).output)
+        build.replace(
+            line.value, build.like(node, [x, scale, bias if node.input(2) or np.any(line.offset) else None]).output
+        )
 
 
 @rule("LayerNormalization", "RMSNormalization", stage=Stage.FUSE)
@@ -305,5 +277,5 @@ def normalization_absorbs_casts(node: Node, build: Rewrite) -> None:
     if x.dtype == narrowing.output.dtype == dtypes.FLOAT16 and node.output.dtype == node["stash_type"] == dtypes.FLOAT:
         arrays = [operand.array for operand in node.inputs[1:]]
         if all(array is not None and (array.astype(np.float16) == array).all() for array in arrays):
-            operands = [build.constant(array, x.dtype) for array in arrays if array is not None]
-            build.replace(narrowing.output, build.like(node, [x, *operands]).output)
+            weights = [build.constant(array, x.dtype) for array in arrays if array is not None]
+            build.replace(narrowing.output, build.like(node, [x, *weights]).output)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +12,12 @@ from mo.ops.common import same_shape
 from mo.ops.slice import Slice
 from mo.passes.common.formulas import formula, reshape
 from mo.passes.common.kinds import RESHAPES
-from mo.passes.common.scalar_arithmetic import both_orders, number
-from mo.passes.common.static_slices import Part, part_of
+from mo.passes.common.scalar_arithmetic import number, operands
+from mo.passes.common.slicing import Piece, piece_of
 from mo.rewriting.rule import Rewrite, Stage, rule
 
-_DEEPEST = 10
-_LARGEST_TABLE = 1 << 24
+_DEEPEST = 10  # nodes between a table and where it is doubled
+_LARGEST_TABLE = 1 << 24  # elements; a table is read whole
 
 
 class Joined(NamedTuple):
@@ -47,13 +46,13 @@ def _joined(value: Value) -> Joined | None:
 
 def _paired(first: Value, second: Value, interleaved: bool) -> Value | None:
     """The tensor whose pairs have these first and second elements."""
-    part = part_of(first)
-    size = part and part.whole.shape[-1]
-    if not part or not isinstance(size, int) or size % 2 or not size:
+    piece = piece_of(first)
+    if not piece or not isinstance(size := piece.whole.shape[-1], int) or size % 2 or not size:
         return None
-    wanted = (range(0, size, 2), range(1, size, 2)) if interleaved else (range(size // 2), range(size // 2, size))
-    found = [part, part_of(second)]
-    return part.whole if found == [Part(part.whole, part.whole.rank - 1, indices) for indices in wanted] else None
+    x, half = piece.whole, size // 2
+    step = 2 if interleaved and half > 1 else 1
+    wanted = [Piece(x, x.rank - 1, start, half, step) for start in (0, 1 if interleaved else half)]
+    return x if [piece, piece_of(second)] == wanted else None
 
 
 def _per_pair(build: Rewrite, table: Value, interleaved: bool, depth: int = _DEEPEST) -> Value | None:
@@ -71,7 +70,7 @@ def _per_pair(build: Rewrite, table: Value, interleaved: bool, depth: int = _DEE
         return None
     source = node.inputs[0]
     if node.kind == "Mul":
-        source = next((x for x, factor in both_orders(node) if number(factor, x) is not None), table)
+        source = next((x for x, factor in node.both_orders() if number(factor, x) is not None), table)
     elif node.kind == "Gather":
         source = table if node["axis"] % source.rank == source.rank - 1 else source
     elif node.kind not in ("Cos", "Sin", "Cast", "Slice", *RESHAPES):
@@ -116,27 +115,20 @@ def _rotary(build: Rewrite, x: Value, cos: Value, sin: Value, interleaved: bool)
     return y and reshape(build, y, x.shape, x)
 
 
-def _factors(value: Value) -> Iterator[tuple[Value, Value]]:
-    if node := value.made_by("Mul"):
-        yield from both_orders(node)
-
-
 @rule("Add", stage=Stage.FUSE)
 def fuse_rotary_sum(node: Node, build: Rewrite) -> Values:
     """x * cos + concat(-x2, x1) * sin = rotary_embedding(x, cos, sin), where the tables repeat for x1 and x2."""
-    for straight, crossed in both_orders(node) if build.can_make("RotaryEmbedding") else ():
-        for turned, sin in _factors(crossed):
+    if not build.can_make("RotaryEmbedding"):
+        return None
+    for straight, crossed in node.both_orders():
+        for turned, sin in operands(crossed, "Mul"):
             joined = _joined(turned)
             negation = joined and joined.first.made_by("Neg")
             x = joined and negation and _paired(joined.second, negation.inputs[0], joined.interleaved)
-            cos = next((table for data, table in _factors(straight) if data is x), None)
-            if (
-                joined
-                and x
-                and cos
-                and same_shape(x.shape, node.output.shape)
-                and cos.shape[-1:] == sin.shape[-1:] == x.shape[-1:]
-            ):
+            cos = next((table for data, table in operands(straight, "Mul") if data is x), None)
+            if joined and x and cos and same_shape(x.shape, node.output.shape):
+                if not cos.shape[-1:] == sin.shape[-1:] == x.shape[-1:]:
+                    return None
                 half_cos, half_sin = (_per_pair(build, table, joined.interleaved) for table in (cos, sin))
                 return half_cos and half_sin and _rotary(build, x, half_cos, half_sin, joined.interleaved)
     return None
@@ -149,15 +141,12 @@ def fuse_rotary_pairs(node: Node, build: Rewrite) -> Values:
     real, imaginary = (joined.first.made_by("Sub"), joined.second.made_by("Add")) if joined else (None, None)
     if not (joined and real and imaginary):
         return None
-    products = {frozenset(pair) for term in imaginary.inputs for pair in _factors(term)}
-    for first, cos in _factors(real.inputs[0]):
-        for second, sin in _factors(real.inputs[1]):
+    products = {frozenset(pair) for term in imaginary.inputs for pair in operands(term, "Mul")}
+    for first, cos in operands(real.inputs[0], "Mul"):
+        for second, sin in operands(real.inputs[1], "Mul"):
             x = _paired(first, second, joined.interleaved)
-            if (
-                x
-                and same_shape(x.shape, node.output.shape)
-                and products == {frozenset((first, sin)), frozenset((second, cos))}
-            ):
+            crosses = products == {frozenset((first, sin)), frozenset((second, cos))}
+            if x and crosses and same_shape(x.shape, node.output.shape):
                 return _rotary(build, x, cos, sin, joined.interleaved)
     return None
 
@@ -166,18 +155,12 @@ def fuse_rotary_pairs(node: Node, build: Rewrite) -> Values:
 def fuse_partial_rotary(node: Node, build: Rewrite) -> Values:
     """concat(rotary_embedding(x[..., :r]), x[..., r:]) = rotary_embedding(x, r)"""
     rotary = node.inputs[0].made_only_for("RotaryEmbedding")
-    if (
-        not rotary
-        or len(node.inputs) != 2
-        or rotary["rotary_embedding_dim"]
-        or node.output.rank != 4
-        or node["axis"] % 4 != 3
-    ):
+    if not rotary or len(node.inputs) != 2 or rotary["rotary_embedding_dim"] or node.output.rank != 4:
         return None
-    turned, rest = part_of(rotary.inputs[0]), part_of(node.inputs[1])
-    if not turned or not isinstance(size := turned.whole.shape[3], int) or size % 2:
+    turned, rest = piece_of(rotary.inputs[0]), piece_of(node.inputs[1])
+    if not turned or node["axis"] % 4 != 3 or not isinstance(size := turned.whole.shape[-1], int) or size % 2:
         return None
-    x, width = turned.whole, len(turned.indices)
-    if (turned, rest) == (Part(x, 3, range(width)), Part(x, 3, range(width, size))):
+    x, width = turned.whole, turned.length
+    if isinstance(width, int) and (turned, rest) == (Piece(x, 3, 0, width), Piece(x, 3, width, size - width)):
         return build.like(rotary, [x, *rotary.inputs[1:]], rotary_embedding_dim=width).output
     return None

@@ -11,7 +11,7 @@ from mo.ops.movement import permutation
 from mo.passes.common.formulas import reshape
 from mo.passes.common.kinds import RESHAPES
 from mo.passes.common.scalar_arithmetic import private_source
-from mo.passes.common.static_slices import item_of
+from mo.passes.common.slicing import piece_of
 from mo.rewriting.rule import Rewrite, Stage, rule
 from mo.symbolic import surely_equal, surely_nonzero
 
@@ -116,9 +116,9 @@ def attention_absorbs_cache(node: Node, build: Rewrite) -> Values:
 
 def _unpacked(build: Rewrite, x: Value) -> Value | None:
     """`x` with merged heads, where it is one of the queries, keys and values that a single projection gave."""
-    item = item_of(x)
+    item = piece_of(x)
     moved = item and item.whole.made_by("Transpose")
-    if not (item and moved):
+    if not (item and moved and item.drops_axis and isinstance(item.start, int)):
         return None
     perm, packed = list(permutation(moved)), moved.inputs[0]
     if perm.pop(item.axis) != 2 or perm != [0, 3, 1, 4]:
@@ -128,7 +128,7 @@ def _unpacked(build: Rewrite, x: Value) -> Value | None:
         return None
     width = math.prod(hidden[1:])
     flat = reshape(build, packed, (batch, length, hidden[0] * width))
-    return flat and build.Slice(flat, [item.indices.start * width], [item.indices.stop * width], [2])
+    return flat and build.Slice(flat, [item.start * width], [(item.start + 1) * width], [2])
 
 
 def _merged(build: Rewrite, x: Value) -> Value | None:

@@ -17,13 +17,12 @@ from mo.ops.attention import lowest_finite
 from mo.ops.common import same_shape
 from mo.passes.common.formulas import formula
 from mo.passes.common.kinds import RESHAPES
-from mo.passes.common.scalar_arithmetic import both_orders
 from mo.passes.common.value_ranges import extent, modest_array
 from mo.rewriting.rule import Rewrite
 from mo.symbolic import Dim, surely_equal
 
 HUGE = 1e35  # adding a score or a modest bias to this changes nothing
-_MODEST = 1e15
+_MODEST = 1e15  # far below a unit of precision of HUGE
 
 
 class Choice(NamedTuple):
@@ -65,7 +64,7 @@ def _compares_positions(node: Node, keeps: bool, length: Dim) -> bool:
         node.kind.endswith("Equal") == keeps == (node.kind.startswith("Less") == (key is node.inputs[0]))
         and _counts_along(key, -1, length)
         and _counts_along(query, -2, length)
-        for key, query in both_orders(node)
+        for key, query in node.both_orders()
     )
 
 

@@ -8,14 +8,14 @@ from mo.ir import Node, Value, dtypes
 from mo.ops.attention import SWAP_HEADS, lowest_finite
 from mo.passes.common.formulas import reshape
 from mo.passes.common.kinds import RESHAPES
-from mo.passes.common.scalar_arithmetic import both_orders, sources
+from mo.passes.common.scalar_arithmetic import sources
 from mo.passes.common.value_ranges import extent
 from mo.passes.fusions.attention.heads import unrepeated
 from mo.passes.fusions.attention.scores import Pattern, attention_around
 from mo.rewriting.rule import Rewrite, Stage, rule
 from mo.symbolic import product, surely_equal
 
-_MOST_TRACED = 200
+_MOST_TRACED = 200  # values; projections, rotation and a cache take a few dozen
 _KEEPING_FINITE = (
     *RESHAPES,
     *("Transpose", "Expand", "Tile", "Split", "Unbind", "Slice", "Gather", "Concat"),
@@ -53,7 +53,7 @@ def values_are_never_infinite(pattern: Pattern) -> bool:
     """A normalization gives NaN instead, and a finite factor keeps that so."""
     x = _projected_from(pattern.values)
     if x and (masked := x.made_by("Mul")):
-        x = next((data for data, mask in both_orders(masked) if (found := extent(mask)) and not found.infinite), None)
+        x = next((data for data, mask in masked.both_orders() if (found := extent(mask)) and not found.infinite), None)
     return x is not None and x.made_by("LayerNormalization", "RMSNormalization") is not None
 
 

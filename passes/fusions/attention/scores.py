@@ -11,7 +11,7 @@ from mo.ops.softmax import Normalized
 from mo.passes.common.kinds import RESHAPES
 from mo.passes.common.scalar_arithmetic import private_source
 
-_LONGEST_CHAIN = 8
+_LONGEST_CHAIN = 8  # nodes between the product and the Softmax, beside scaling
 
 
 class Masking(NamedTuple):

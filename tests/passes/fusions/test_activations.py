@@ -31,7 +31,7 @@ def test_gelu_in_any_grouping(body, dtype):
 
 
 def test_gelu_keeps_another_factor_and_its_extremes():
-    assert_rewrites(**model(f"{ERF} y = Mul(x, g)"), opset=20, to="Gelu Mul", feeds=EXTREMES)
+    assert_rewrites(**model(f"{ERF} y = Mul(x, g)"), opset=20, to="Gelu Mul", by="fuse_gelu", feeds=EXTREMES)
 
 
 @pytest.mark.parametrize(
@@ -50,25 +50,30 @@ def test_not_gelu(how):
 
 
 @pytest.mark.parametrize(
-    ("body", "opset", "to"),
+    ("body", "opset", "to", "rule"),
     [
-        ("a = Add(x, three) c = Clip(a, zero, six) y = Div(c, six)", 13, "HardSigmoid"),
-        ("a = Add(x, three) c = Clip(a, zero, six) m = Mul(x, c) y = Div(m, six)", 13, "HardSigmoid Mul"),
-        ("a = Add(x, three) c = Clip(a, zero, six) m = Mul(x, c) y = Div(m, six)", 14, "HardSwish"),
-        ("g = HardSigmoid<alpha=0.16666667>(x) y = Mul(g, x)", 14, "HardSwish"),
-        ("s = Softplus(x) t = Tanh(s) y = Mul(t, x)", 18, "Mish"),
-        ("u = Mul(x, root) s = Sigmoid(u) y = Mul(x, s)", 24, "Swish"),
-        ("m = Mul(x, half) y = Max(m, x)", 17, "LeakyRelu"),
-        ("c = Less(x, zero) m = Mul(x, three) y = Where(c, m, x)", 17, "LeakyRelu"),
-        ("c = Less(zero, x) m = Mul(w, x) y = Where(c, x, m)", 17, "PRelu"),
-        ("p = Relu(x) n = Neg(x) r = Relu(n) m = Mul(w, r) y = Add(p, m)", 17, "PRelu"),
-        ("p = Relu(x) n = Neg(x) r = Relu(n) m = Mul(r, half) y = Sub(p, m)", 17, "LeakyRelu"),
-        ("p = Max(zero, x) n = Min(x, zero) m = Mul(n, w) y = Add(m, p)", 17, "PRelu"),
+        ("a = Add(x, three) c = Clip(a, zero, six) y = Div(c, six)", 13, "HardSigmoid", "fuse_hard_sigmoid"),
+        (
+            "a = Add(x, three) c = Clip(a, zero, six) m = Mul(x, c) y = Div(m, six)",
+            13,
+            "HardSigmoid Mul",
+            "fuse_hard_sigmoid",
+        ),
+        ("a = Add(x, three) c = Clip(a, zero, six) m = Mul(x, c) y = Div(m, six)", 14, "HardSwish", "fuse_hard_swish"),
+        ("g = HardSigmoid<alpha=0.16666667>(x) y = Mul(g, x)", 14, "HardSwish", "fuse_hard_swish"),
+        ("s = Softplus(x) t = Tanh(s) y = Mul(t, x)", 18, "Mish", "fuse_mish"),
+        ("u = Mul(x, root) s = Sigmoid(u) y = Mul(x, s)", 24, "Swish", "fuse_swish"),
+        ("m = Mul(x, half) y = Max(m, x)", 17, "LeakyRelu", "fuse_leaky_maximum"),
+        ("c = Less(x, zero) m = Mul(x, three) y = Where(c, m, x)", 17, "LeakyRelu", "fuse_leaky_choice"),
+        ("c = Less(zero, x) m = Mul(w, x) y = Where(c, x, m)", 17, "PRelu", "fuse_leaky_choice"),
+        ("p = Relu(x) n = Neg(x) r = Relu(n) m = Mul(w, r) y = Add(p, m)", 17, "PRelu", "fuse_leaky_sum"),
+        ("p = Relu(x) n = Neg(x) r = Relu(n) m = Mul(r, half) y = Sub(p, m)", 17, "LeakyRelu", "fuse_leaky_sum"),
+        ("p = Max(zero, x) n = Min(x, zero) m = Mul(n, w) y = Add(m, p)", 17, "PRelu", "fuse_leaky_sum"),
     ],
 )
 @pytest.mark.parametrize("feeds", [None, EXTREMES])
-def test_activation(body, opset, to, feeds):
-    assert_rewrites(**model(body, w=[0.1, -2, 3]), opset=opset, to=to, feeds=feeds)
+def test_activation(body, opset, to, rule, feeds):
+    assert_rewrites(**model(body, w=[0.1, -2, 3]), opset=opset, to=to, by=rule, feeds=feeds)
 
 
 @pytest.mark.parametrize(

@@ -83,13 +83,16 @@ def test_lookalike(how):
 )
 def test_affine_is_absorbed(node, affine):
     how = model(f"n = {node} {AFFINE}", affine=affine, shape="N,6,6")
-    assert_rewrites(**how, p=rng.random(6, np.float32), to=node.split("(")[0].split("<")[0])
+    kind = node.split("(")[0].split("<")[0]
+    assert_rewrites(**how, p=rng.random(6, np.float32), to=kind, by="normalization_absorbs_affine")
 
 
 def test_instance_normalization_over_a_length_that_is_not_zero():
     body = f"x = Conv(h, w) {VARIANCE} {DEVIATION} y = Div(c, d)"
     how = {**model(body), "text": f"(float[N,4,T] h) => (y) {{ {body} }}", "target": 13}
-    assert_rewrites(**how, w=rng.standard_normal((3, 4, 2), np.float32), to="Conv InstanceNormalization")
+    assert_rewrites(
+        **how, w=rng.standard_normal((3, 4, 2), np.float32), to="Conv InstanceNormalization", by="fuse_normalization"
+    )
 
 
 def test_affine_along_another_axis_stays():
@@ -100,7 +103,14 @@ def test_affine_along_another_axis_stays():
 def test_casts_around_rms_normalization():
     text = """(float16[N,6] h) => (y) { x = Cast<to=1>(h) q = Mul(x, x) v = ReduceMean<axes=[1]>(q) e = Add(v, eps)
         d = Sqrt(e) n = Div(x, d) z = Cast<to=10>(n) y = Mul(g, z) }"""
-    assert_rewrites(text, target=23, eps=np.float32(1e-6), g=rng.random(6).astype(np.float16), to="RMSNormalization")
+    assert_rewrites(
+        text,
+        target=23,
+        eps=np.float32(1e-6),
+        g=rng.random(6).astype(np.float16),
+        to="RMSNormalization",
+        by="normalization_absorbs_casts",
+    )
 
 
 def test_casts_stay_for_a_scale_beyond_half_precision():

@@ -121,7 +121,9 @@ def test_finite_fill_after_a_normalization():
     feeds = hard_feeds({"h": normal(2, 3, 8), "keep": mask_with_closed_row(2, 1, 3, 3)}, "h")
     body = f"x = LayerNormalization(h, g) {HEADS} {PRODUCT} m = Where(keep, s, lowest) {PLAIN} {MERGE}"
     how = model("float[2,3,8] h, bool[2,1,3,3] keep", body, "y", g=normal(8), feeds=feeds)
-    assert_rewrites(**how, skip="linear", to="LayerNormalization MatMul MatMul MatMul Where Attention")
+    assert_rewrites(
+        **how, skip="linear", to="LayerNormalization MatMul MatMul MatMul Where Attention", by="fuse_attention"
+    )
 
 
 @pytest.mark.parametrize(("fill", "needless"), [("lowest", True), ("never", False)])
@@ -193,7 +195,7 @@ def test_heads_merged_with_the_batch():
     body = f"""{flat} t = Transpose<perm=[0,2,1]>(kf) r = MatMul(qf, t) s = Reshape(r, apart) b = Where(keep, zero, few)
         a = Add(s, b) m = Reshape(a, together) p = Softmax(m) f = MatMul(p, vf) o = Reshape(f, result)"""
     shapes = {"flat": [4, -1, 4], "apart": [2, 2, 3, 5], "together": [4, 3, 5], "result": [2, 2, 3, 4]}
-    assert_rewrites(**model(f"{QKV}, bool[2,1,3,5] keep", body, **shapes), to="Where Attention")
+    assert_rewrites(**model(f"{QKV}, bool[2,1,3,5] keep", body, **shapes), to="Where Attention", by="fuse_attention")
 
 
 @pytest.mark.parametrize(
@@ -204,11 +206,13 @@ def test_one_projection_for_all_three(packed, perm, merges):
     body = f"a = Reshape(x, packed) all = Transpose<perm={perm}>(a) {picks} {PRODUCT} m = Identity(s) {PLAIN} {MERGE}"
     how = model("float[2,5,24] x", body, "y", packed=[2, 5, *packed, 4], i0=0, i1=1, i2=2)
     if merges:
-        assert_rewrites(**how, to="Split Attention")
+        assert_rewrites(**how, to="Split Attention", by="attention_splits_heads")
     else:
         assert_keeps(**how, despite="attention_splits_heads")
 
 
 def test_half_precision_with_a_wide_softmax():
     body = f"{PRODUCT} w = Cast<to=1>(s) e = Softmax(w) p = Cast<to=10>(e) o = MatMul(p, v)"
-    assert_rewrites(**model(QKV.replace("float", "float16"), body, c=np.float16(0.5)), to="Attention")
+    assert_rewrites(
+        **model(QKV.replace("float", "float16"), body, c=np.float16(0.5)), to="Attention", by="fuse_attention"
+    )
