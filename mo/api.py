@@ -11,8 +11,7 @@ from mo import catalogue
 from mo.edits import names_tensors
 from mo.errors import UsageError
 from mo.formats.loading import ModelLike, PathLike, read_annotated, read_model
-from mo.formats.onnx.writer import write_onnx
-from mo.formats.staging import staged
+from mo.formats.onnx.writer import save_onnx
 from mo.ir import Graph
 from mo.ir.inference import infer_graph
 from mo.options import Options
@@ -56,9 +55,7 @@ def load(model: ModelLike) -> Graph:
 
 def save(graph: Graph, path: PathLike, *, external_data: bool = False) -> None:
     """Write the graph as ONNX, with the operators that ONNX lacks lowered."""
-    lowered = _lowered(graph)
-    with staged(Path(path), graph.model.files) as draft:
-        write_onnx(lowered, draft, external_data=external_data)
+    save_onnx(_lowered(graph), Path(path), external_data=external_data)
 
 
 def to_proto(graph: Graph) -> onnx.ModelProto:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from mo.ir import ABSENT, SMALL, ArrayTensor, Graph, Info, Node, Tensor, Value, Values, dtypes
-from mo.ir.inference import DEEPEST_RECIPE
 from mo.ir.tensor import DeclinedError, FileTensor, SparseTensor, digest
 from mo.rewriting.rule import Rewrite, Stage, graph_rule, rule
 
@@ -102,8 +101,8 @@ def _is_constant(node: Node) -> bool:
 
 
 def _storable(tensor: Tensor) -> Tensor:
-    """One that cannot fail when it is written, and that further recipes can build on."""
-    return tensor if tensor.certain and tensor.depth < DEEPEST_RECIPE else ArrayTensor(tensor.array())
+    """One that cannot fail when it is written."""
+    return tensor if tensor.certain else ArrayTensor(tensor.array())
 
 
 def _stored_bytes(tensor: Tensor) -> int:

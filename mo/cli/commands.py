@@ -10,7 +10,7 @@ from pathlib import Path
 from mo.cli import terminal, views
 from mo.errors import UsageError
 from mo.formats.loading import read_annotated, read_model
-from mo.formats.onnx.writer import write_onnx
+from mo.formats.onnx.writer import save_onnx
 from mo.formats.staging import staged
 from mo.ir.inference import infer_graph
 from mo.options import Options
@@ -78,8 +78,7 @@ def _infer(arguments: Namespace) -> int:
         graph = read_annotated(arguments.model, writable=output is not None)
         if output is not None:
             announce("write")
-            with staged(output, graph.model.files) as draft:
-                write_onnx(graph, draft, external_data=arguments.external_data, shapes=Shapes.ALL)
+            save_onnx(graph, output, external_data=arguments.external_data, shapes=Shapes.ALL)
     if arguments.json:
         views.show_json(tensors_of(graph))
     elif output is None:

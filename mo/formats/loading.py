@@ -3,57 +3,106 @@
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from pkgutil import resolve_name
+from typing import NamedTuple, Protocol, TypeAlias
 
 import onnx
 
 from mo.errors import ModelError
 from mo.formats.onnx.reader import from_proto, read_onnx
+from mo.formats.signatures import HEAD_BYTES, LENGTH
 from mo.ir import Graph
 from mo.ir.inference import infer_graph
+from mo.options import Options
 from mo.rewriting.driver import lower_only
 
 PathLike: TypeAlias = "str | os.PathLike[str]"
 ModelLike: TypeAlias = "onnx.ModelProto | PathLike"
 
-_PADDLE_SUFFIXES = (".pdmodel", ".json", ".pdiparams")
+ONNX = "ONNX"  # the format of whatever no other claims
 
 
-def is_paddle(path: Path) -> bool:
-    return os.path.isdir(path) or path.suffix.lower() in _PADDLE_SUFFIXES
+class Reader(Protocol):
+    def __call__(self, path: Path, options: Options, /) -> Graph:
+        """Translates a model, starting from `translating.new_graph`. Large weights stay in their files."""
 
 
-def _refuse_other_folders(path: Path) -> None:
-    if (path / "saved_model.pb").is_file():
-        raise ModelError(f"{path} is a TensorFlow SavedModel; export it to ONNX first")
-    if not any(path.glob("*.pd*")) and (inner := min(path.glob("*.onnx"), default=None)):
-        raise ModelError(f"{path} is a folder; name the model in it, such as {inner}")
+class _Format(NamedTuple):
+    reader: str  # where its Reader is, which is imported only when it is used
+    start: bytes  # a pattern for the start of its files
+    suffixes: tuple[str, ...]  # for the files that do not start so, such as weights or a damaged model
+    takes_folders: bool = False
 
 
-def read_model(model: ModelLike, *, literal: bool = False) -> Graph:
-    """The graph, not yet inferred. `literal` keeps an ONNX file's Constant nodes as nodes."""
+_FORMATS = {
+    "Paddle": _Format(
+        "mo.formats.paddle:read_paddle",
+        rb'\s*\{.*"base_code"|\x0a' + LENGTH + rb"\x08\x00\x10",
+        (".pdmodel", ".pdiparams"),
+        takes_folders=True,
+    ),
+}
+
+
+def format_of(model: ModelLike) -> str:
+    """The name that its graph will have as `source_format`."""
     if isinstance(model, onnx.ModelProto):
-        return from_proto(model, literal=literal)
-    path = Path(model)
-    try:
-        if is_paddle(path):
-            _refuse_other_folders(path)
-            from mo.formats.paddle import read_paddle
+        return ONNX
+    with _reading(path := Path(model)):
+        return _format_of_folder(path) if path.is_dir() else _format_of_file(path)
 
-            return read_paddle(path)
-        return read_onnx(path, literal=literal)
+
+def _format_of_file(path: Path) -> str:
+    if not path.is_file():  # opening a pipe would wait for ever
+        path.stat()
+        raise ModelError(f"{path} is not a regular file")
+    with path.open("rb") as file:
+        head = file.read(HEAD_BYTES)
+    by_content = [name for name, each in _FORMATS.items() if re.match(each.start, head, re.DOTALL)]
+    by_suffix = [name for name, each in _FORMATS.items() if path.suffix.lower() in each.suffixes]
+    return [*by_content, *by_suffix, ONNX][0]
+
+
+def _format_of_folder(path: Path) -> str:
+    files = {file: _format_of_file(file) for file in sorted(path.iterdir()) if file.is_file()}
+    for name, each in _FORMATS.items():
+        if each.takes_folders and name in files.values():
+            return name
+    if model := next((file for file, name in files.items() if name != ONNX or file.suffix == ".onnx"), None):
+        raise ModelError(f"{path} is a folder; name the model in it, such as {model}")
+    raise ModelError(f"{path} is a folder, and holds no model")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise ModelError(f"cannot read {error.filename or path}: {error.strerror}") from error
 
 
-def read_annotated(model: ModelLike, *, writable: bool) -> Graph:
+def read_model(model: ModelLike, options: Options | None = None, *, literal: bool = False) -> Graph:
+    """The graph, not yet inferred. `literal` keeps an ONNX file's Constant nodes as nodes."""
+    if isinstance(model, onnx.ModelProto):
+        return from_proto(model, literal=literal)
+    with _reading(path := Path(model)):
+        if (name := format_of(path)) == ONNX:
+            return read_onnx(path, literal=literal)
+        read: Reader = resolve_name(_FORMATS[name].reader)
+        return read(path, options or Options())
+
+
+def read_annotated(model: ModelLike, options: Options | None = None, *, writable: bool) -> Graph:
     """The inferred graph, node for node as its file has it, with a name for every tensor.
 
-    A Paddle model's is its plain translation. To be `writable`, it has the operators that ONNX lacks lowered.
+    That of another format is its plain translation. To be `writable`, it has the operators that ONNX lacks lowered.
     """
-    graph = read_model(model, literal=True)
-    translated = not isinstance(model, onnx.ModelProto) and is_paddle(Path(model))
+    graph = read_model(model, options, literal=True)
+    translated = graph.model.source_format != ONNX
     if translated or (writable and not all(node.op.standard for scope in graph.scopes() for node in scope)):
         lower_only(graph)
     infer_graph(graph)

@@ -7,7 +7,7 @@ import re
 HEAD_BYTES = 512  # enough to tell them all
 
 _EXPORT = "export it to ONNX first"
-_LENGTH = rb"[\x80-\xff]{0,4}[\x00-\x7f]"
+LENGTH = rb"[\x80-\xff]{0,4}[\x00-\x7f]"
 _FORMATS = {
     rb"\Z": "empty",
     rb"version https://git-lfs": "a Git LFS pointer; fetch the model with `git lfs pull`",
@@ -22,9 +22,8 @@ _FORMATS = {
     rb".{4}ORTM": "in onnxruntime's own format; convert the ONNX model that it was made from",
     rb"GGUF": "a GGUF file, which holds weights but no graph",
     rb'.{4}\x00{4}\{"': "a safetensors file, which holds weights but no graph",
-    rb"\x08\x01\x12" + _LENGTH + rb"\x0a": f"a TensorFlow SavedModel; {_EXPORT}",
-    rb"\x0a" + _LENGTH + rb"\x0a" + _LENGTH + rb"[ -~]+\x12": f"a TensorFlow graph; {_EXPORT}",
-    rb"\x0a" + _LENGTH + rb"\x08\x00\x10": "a Paddle model; give it the suffix .pdmodel",
+    rb"\x08\x01\x12" + LENGTH + rb"\x0a": f"a TensorFlow SavedModel; {_EXPORT}",
+    rb"\x0a" + LENGTH + rb"\x0a" + LENGTH + rb"[ -~]+\x12": f"a TensorFlow graph; {_EXPORT}",
     rb"[\t\n\r -~]+\Z": "text, and mo reads ONNX in its binary form",
 }
 

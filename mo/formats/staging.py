@@ -5,20 +5,70 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-import onnx
-
 from mo.errors import Error, UsageError
-from mo.formats.onnx.writer import data_path
+
+_PATIENCE = 10  # seconds; another conversion holds its lock for a few renames
+
+
+@dataclass(frozen=True)
+class Staging:
+    """A draft, with the files beside it, on its way to its destination."""
+
+    draft: Path
+    destination: Path
+    needed: Sequence[Path]  # the source model's files, unless that model is what is being replaced
+    in_place: bool
+
+    def companions(self) -> list[Path]:
+        return sorted(file for file in self.draft.parent.iterdir() if file != self.draft)
+
+    def is_needed(self, path: Path) -> bool:
+        return _is_among(path, self.needed)
+
+    def unused_name(self, pattern: str) -> Path:
+        """A path beside the destination, named by its name and then `pattern` with a number in it."""
+        paths = (self.destination.with_name(self.destination.name + pattern.format(number)) for number in count(1))
+        return next(path for path in paths if not os.path.lexists(path))
+
+    def prepare(self, file: Path) -> None:
+        """Done once for each file, before any is moved."""
+        if self.in_place:  # the only other copy is about to go, so this one must outlast a power cut
+            with file.open("rb+") as opened:
+                os.fsync(opened.fileno())
+        if self.destination.exists():
+            shutil.copymode(self.destination, file)
+
+    def replace_files(self) -> None:
+        """The main file never stands beside another model's companions, even if this is cut short.
+
+        The old files first move to a folder, main file first, and that goes only when all new ones have arrived.
+        """
+        moves = {file: self.destination.with_name(file.name) for file in (*self.companions(), self.draft)}
+        old = [final for final in reversed(moves.values()) if os.path.lexists(final)] if len(moves) > 1 else []
+        if kept := next((final for final in old if self.is_needed(final) or final.is_dir()), None):
+            raise UsageError(f"cannot write {kept}: it is a folder, or part of the source model")
+        if old:
+            (aside := self.unused_name(".previous-{}")).mkdir()
+        for final in old:
+            os.replace(final, aside / final.name)
+        for file, final in moves.items():
+            os.replace(file, final)
+        if old:
+            shutil.rmtree(aside)
 
 
 @contextmanager
-def staged(destination: Path, sources: Sequence[Path] = ()) -> Iterator[Path]:
-    """A path to write to. Leaving the block without an exception puts the file, and its data file, in place.
+def staged(
+    destination: Path, sources: Sequence[Path] = (), put_in_place: Callable[[Staging], None] = Staging.replace_files
+) -> Iterator[Path]:
+    """A path to write to. Leaving the block without an exception puts it in place, with all that is beside it.
 
     `sources` are the source model's file and then its data. They are left alone, unless the destination is that model.
     """
@@ -31,12 +81,33 @@ def staged(destination: Path, sources: Sequence[Path] = ()) -> Iterator[Path]:
             raise UsageError(f"cannot write {destination}: it holds weights of {sources[0]}")
         destination.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".mo-", dir=destination.parent) as folder:
-            draft = Path(folder, destination.name)
-            yield draft
-            _put_in_place(draft, destination, needed, durably=in_place)
+            staging = Staging(Path(folder, destination.name), destination, needed, in_place)
+            yield staging.draft
+            for file in (staging.draft, *staging.companions()):
+                staging.prepare(file)
+            with _locked(destination) if staging.companions() else nullcontext():
+                put_in_place(staging)
     except OSError as error:
         reason = f"{error.filename} is not a folder" if isinstance(error, FileExistsError) else error.strerror
         raise Error(f"cannot write {destination}: {reason or error}") from error
+
+
+@contextmanager
+def _locked(destination: Path) -> Iterator[None]:
+    """Two conversions that moved their files at once could leave one's graph with the other's weights."""
+    lock, deadline = destination.with_name(f".{destination.name}.lock"), time.monotonic() + _PATIENCE
+    while True:
+        try:
+            lock.mkdir()
+            break
+        except FileExistsError:
+            if time.monotonic() > deadline:
+                raise Error(f"another conversion is writing {destination}; if none is, remove {lock}") from None
+            time.sleep(0.01)
+    try:
+        yield
+    finally:
+        lock.rmdir()
 
 
 def _entry(path: Path) -> Path:
@@ -46,51 +117,3 @@ def _entry(path: Path) -> Path:
 
 def _is_among(path: Path, files: Sequence[Path]) -> bool:
     return path.exists() and any(file.exists() and path.samefile(file) for file in files)
-
-
-def _put_in_place(draft: Path, destination: Path, needed: Sequence[Path], *, durably: bool) -> None:
-    """Wherever this is cut short, the destination is a whole model: the old one or the new."""
-    data, final_data = data_path(draft), data_path(destination)
-    spare = _unused_name(destination)
-    interim = _repointed(draft, spare.name) if data.exists() and os.path.lexists(final_data) else None
-    for file in filter(Path.exists, (draft, data, interim or draft)):
-        if durably:  # the only other copy is about to go, so this one must outlast a power cut
-            with file.open("rb+") as opened:
-                os.fsync(opened.fileno())
-        if destination.exists():
-            shutil.copymode(destination, file)
-    if interim is None:
-        if data.exists():
-            os.replace(data, final_data)
-        os.replace(draft, destination)
-        return
-    # The old model may need the old data, and two files cannot be swapped at once. So the new model first arrives
-    # with its data under a spare name, and stays so if the proper name is not to be had.
-    os.replace(data, spare)
-    os.replace(interim, destination)
-    if _is_among(final_data, needed) or final_data.is_dir():
-        return
-    try:
-        os.link(spare, data)
-    except OSError:  # a file system without hard links
-        return
-    os.replace(data, final_data)
-    os.replace(draft, destination)
-    spare.unlink()
-
-
-def _unused_name(destination: Path) -> Path:
-    candidates = (destination.with_name(f"{destination.name}.{number}.data") for number in count(1))
-    return next(path for path in candidates if not os.path.lexists(path))
-
-
-def _repointed(draft: Path, location: str) -> Path:
-    """A copy of the model that looks for its data at `location`."""
-    model = onnx.ModelProto.FromString(draft.read_bytes())
-    for tensor in model.graph.initializer:
-        for entry in tensor.external_data:
-            if entry.key == "location":
-                entry.value = location
-    copy = draft.with_name(draft.name + ".interim")
-    copy.write_bytes(model.SerializeToString())
-    return copy

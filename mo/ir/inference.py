@@ -22,7 +22,6 @@ from mo.symbolic.expr import Knowledge
 from mo.symbolic.real import InexactError
 
 MOST_WORK = 1 << 30  # bytes computed on the way to one constant
-DEEPEST_RECIPE = 40
 _MOST_FOR_UNKNOWN_SHAPE = 1 << 20  # input elements evaluated just to learn an output's shape
 _MOST_UNKNOWN_INTEGERS = 16  # elements; a longer vector is data, and no list of sizes
 _MOST_ATOMS = 256  # of one dimension; the shifted windows of a Swin at any image size take about 60
@@ -219,4 +218,4 @@ def _with_deferred_value(node: Node, infos: list[Info], index: int, operands: li
     if tensor is None:
         compute = partial(_compute, node, infos, [value.const for value in node.inputs])
         tensor = Deferred(info.dtype, shape, lambda: compute()[index], operands, certain=node.op.always_evaluates)
-    return Info.constant(tensor) if tensor.work <= MOST_WORK and tensor.depth <= DEEPEST_RECIPE else info
+    return Info.constant(tensor) if tensor.work <= MOST_WORK else info

@@ -22,6 +22,7 @@ Array: TypeAlias = NDArray[Any]
 _T = TypeVar("_T")
 
 SMALL = 1024  # elements; tensors up to this size are simply held and computed in memory
+_DEEPEST_RECIPE = 40  # each level takes a few frames of the stack
 CHUNK_BYTES = 1 << 20  # small enough to stay in the processor's cache between reading and writing
 
 
@@ -196,12 +197,24 @@ class Deferred(Tensor):
         certain: bool = True,
     ) -> None:
         super().__init__(dtype, shape)
+        for operand in operands:
+            if isinstance(operand, Deferred) and operand.depth >= _DEEPEST_RECIPE:
+                operand._compute_once()
         self._compute = compute
         self._by_rows = by_rows
         self.streams = by_rows is not None and all(operand.streams for operand in operands)
         self.certain = certain and all(operand.certain for operand in operands)
         self.depth = 1 + max((operand.depth for operand in operands), default=0)
         self.work = self.nbytes + sum(operand.work for operand in operands)
+
+    def _compute_once(self) -> None:
+        """Puts the outcome in the recipe's place, so that further recipes can build on it."""
+        try:
+            held = ArrayTensor(self.array())
+            self._compute, self._by_rows, self.certain, self.streams = held.array, held.rows, True, True
+        except DeclinedError:
+            self._compute, self._by_rows, self.streams = _decline, None, False
+        self.depth = self.work = 0
 
     def array(self) -> Array:
         with np.errstate(all="ignore"):
@@ -212,6 +225,10 @@ class Deferred(Tensor):
             return super().rows(start, stop)
         with np.errstate(all="ignore"):
             return np.asarray(self._by_rows(start, stop), dtypes.to_numpy(self.dtype))
+
+
+def _decline() -> Array:
+    raise DeclinedError
 
 
 class SparseTensor(Tensor):

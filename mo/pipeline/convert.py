@@ -18,8 +18,7 @@ from mo.edits import names_tensors
 from mo.edits.reference import Reference
 from mo.errors import ModelError, UsageError, VerificationError
 from mo.formats.loading import ModelLike, read_model
-from mo.formats.onnx.writer import data_path, write_onnx
-from mo.formats.prefetch import prefetch
+from mo.formats.saving import Writer, writer_for
 from mo.formats.staging import staged
 from mo.ir import Graph
 from mo.options import Options, names
@@ -47,12 +46,16 @@ def convert(
             if getattr(options, name):
                 raise UsageError(f"--{name.replace('_', '-')} conflicts with --no-verify")
     with catalogue.fixed():
-        return _Converter(model, options, profile, on_stage).convert(output)
+        return _Converter(model, writer_for(output), options, profile, on_stage).convert(output)
 
 
 class _Converter:
-    def __init__(self, model: ModelLike, options: Options, profile: bool, on_stage: Callable[[str], None]) -> None:
+    def __init__(
+        self, model: ModelLike, writer: Writer, options: Options, profile: bool, on_stage: Callable[[str], None]
+    ) -> None:
         self.model, self.options, self.profile, self.on_stage = model, options, profile, on_stage
+        self.writer = writer
+        self.written: list[Path] = []
         self.seconds: dict[str, float] = {}
 
     @contextmanager
@@ -74,7 +77,6 @@ class _Converter:
             with self.stage("read"):
                 job = self.read(options)
                 before = Summary.declared(job.graph, self.source_bytes(job.graph))
-                prefetch(job.graph.model.files, before.bytes)
             self.run(job, [first])
             if type(job.reference) is Reference and not options.freeze_defaults:  # still the source's interface
                 before = before.with_interface_of(job.graph)
@@ -83,7 +85,7 @@ class _Converter:
                     baseline = verification.Baseline(self.model, job.reference, runtime, scratch)
                     (verifier := verification.Verifier(baseline, job.graph, options, runtime)).start()
             self.run(job, [step for step in later if step.exact])
-            with staged(output, job.graph.model.files) as draft:
+            with staged(output, job.graph.model.files, self.writer.put_in_place) as draft:
                 if verifier is not None:
                     job, verdict = self.verified(job, draft, verifier)
                 self.run(job, lossy := [step for step in later if not step.exact])
@@ -91,7 +93,8 @@ class _Converter:
                     self.write(job.graph, draft)
                 if lossy and verifier and verdict and (loss := verifier.largest_error(draft)) is not None:
                     verdict = replace(verdict, detail=f"{verdict.detail}; at the lower precision it is {loss:.2g}")
-                after = Summary.of(job.graph, _total_bytes([draft, data_path(draft)]))
+                after = Summary.of(job.graph, _total_bytes(self.written))
+                resources.close()  # Windows cannot move a file that the verifier has open
         trace = job.trace
         if trace.exhausted:
             last = ", ".join(sorted({name for name, _ in trace.steps[-20:]}))
@@ -101,7 +104,8 @@ class _Converter:
         return Conversion(output, before, after, verdict, *facts)
 
     def read(self, options: Options, most_steps: int | None = None) -> Job:
-        job = new_job(read_model(self.model, literal=names_tensors(options)), options, most_steps=most_steps)
+        graph = read_model(self.model, options, literal=names_tensors(options))
+        job = new_job(graph, options, self.writer, most_steps=most_steps)
         job.trace.seconds = defaultdict(float) if self.profile else None
         return job
 
@@ -118,8 +122,7 @@ class _Converter:
 
     def write(self, graph: Graph, draft: Path) -> None:
         with self.stage("write"):
-            data_path(draft).unlink(missing_ok=True)
-            write_onnx(graph, draft, external_data=self.options.external_data)
+            self.written = self.writer.write(graph, draft, self.options)
 
     def verified(self, job: Job, draft: Path, verifier: Verifier) -> tuple[Job, Verdict]:
         """The job whose graph the draft holds in the end, which is another if a rule was at fault."""

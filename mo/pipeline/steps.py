@@ -8,6 +8,7 @@ import onnx.defs
 
 from mo.edits import apply_edits
 from mo.errors import UsageError
+from mo.formats.saving import Writer
 from mo.ir import Graph
 from mo.ir.inference import infer_graph
 from mo.ir.op import kind_of, registered_ops
@@ -24,9 +25,17 @@ def steps(options: Options) -> list[Step]:
     return [Step("infer", _edit_and_infer), Step("rewrite", _rewrite), *lossy_steps(options)]
 
 
-def new_job(graph: Graph, options: Options, *, most_steps: int | None = None, checked: bool = False) -> Job:
+def new_job(
+    graph: Graph,
+    options: Options,
+    writer: Writer | None = None,
+    *,
+    most_steps: int | None = None,
+    checked: bool = False,
+) -> Job:
     target = replace(PORTABLE, avoid=_avoided(graph, options))
-    return Job(graph, options, Settings(target, options.fold_limit, most_steps, checked))
+    settings = Settings(writer.target(target) if writer else target, options.fold_limit, most_steps, checked)
+    return Job(graph, options, settings, notes=list(graph.model.notes))
 
 
 def run_steps(job: Job, *, lossy: bool = True) -> Job:

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import onnx
 
 from mo.edits.reference import Reference
 from mo.errors import ModelError
@@ -16,7 +15,7 @@ from mo.execution.arrays import Arrays
 from mo.execution.runnable import Runnable
 from mo.execution.runtime import RunError, Runtime
 from mo.execution.trials import Trial
-from mo.formats.loading import ModelLike, is_paddle, read_model
+from mo.formats.loading import ONNX, ModelLike, format_of, read_model
 from mo.formats.onnx.writer import write_onnx
 from mo.ir.inference import infer_graph
 from mo.rewriting.driver import lower_only
@@ -34,7 +33,7 @@ class Baseline:
         self.source, self.reference = source, reference
         self.caveat = ""  # how this falls short of the source itself
         self._runtime, self._scratch = runtime, scratch
-        self._is_paddle = not isinstance(source, onnx.ModelProto) and is_paddle(Path(source))
+        self._format = format_of(source)
         self._refusal: str | None = None  # why onnxruntime does not load the source
         self._file = source  # or its translation
         self._noise: defaultdict[tuple[Trial, str], Difference] = defaultdict(Difference)
@@ -48,7 +47,7 @@ class Baseline:
 
     def load_original(self) -> bool:
         """Touches no graph, so another thread may call it."""
-        if self.model is None and self._refusal is None and not self._is_paddle:
+        if self.model is None and self._refusal is None and self._format == ONNX:
             try:
                 self._runtime.load(model := self._prepared(self.source))
                 self.model = model
@@ -67,9 +66,13 @@ class Baseline:
             self._runtime.load(model := self._prepared(self._file))
         except (ModelError, RunError) as error:
             advice = "; if it has custom operators, supply their kernels with --custom-ops-library"
-            return f"onnxruntime cannot load the source ({self._refusal or error})" + advice * (not self._is_paddle)
+            return f"onnxruntime cannot load the source ({self._refusal or error})" + advice * (self._format == ONNX)
         self.model = model
-        why = "Paddle itself was not consulted" if self._is_paddle else "onnxruntime cannot load the source itself"
+        why = (
+            "onnxruntime cannot load the source itself"
+            if self._format == ONNX
+            else f"{self._format} itself was not consulted"
+        )
         self.caveat = f"against the unoptimized translation: {why}"
         return None
 
@@ -77,7 +80,7 @@ class Baseline:
         """Whether the ONNX checker accepts it. If not, it cannot be asked to accept the result."""
         self.load()
         if self.model is None:
-            return not self._is_paddle and self._prepared(self.source).objection() is None
+            return self._format == ONNX and self._prepared(self.source).objection() is None
         return self.model.objection() is None
 
     def run(self, feed: Arrays, seconds: float | None) -> Arrays:

@@ -6,12 +6,10 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-import onnx
-
 from mo.edits.reference import Reference
 from mo.execution.runnable import Runnable
 from mo.execution.runtime import Runtime
-from mo.formats.loading import ModelLike, is_paddle, read_model
+from mo.formats.loading import ONNX, ModelLike, format_of, read_model
 from mo.ir.inference import infer_graph
 from mo.options import Options
 from mo.verification.baseline import Baseline, translate
@@ -28,7 +26,7 @@ def verify_models(source: ModelLike, result: ModelLike, options: Options) -> Ver
     ):
         graph, kept = read_model(source), {entry.declared.name for entry in read_model(result).inputs}
         infer_graph(graph)
-        if not isinstance(result, onnx.ModelProto) and is_paddle(Path(result)):
+        if format_of(result) != ONNX:
             result = translate(result, Path(scratch))
         baseline = Baseline(source, Reference(), runtime, Path(scratch))
         # An initializer that only the source lets be overridden keeps its value.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import stat
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +12,8 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError, Message
 
 from mo.errors import ModelError
-from mo.formats.onnx.wire import FramingError, skeleton
+from mo.formats.onnx.wire import skeleton
+from mo.formats.protobuf import FramingError
 from mo.formats.signatures import HEAD_BYTES, identify
 from mo.ir import Graph, Tensor, dtypes
 from mo.ir.schemas import signature
@@ -111,9 +111,6 @@ class _Files:
     """The model's file and its external data."""
 
     def __init__(self, path: Path) -> None:
-        if not stat.S_ISREG(path.stat().st_mode):
-            raise ModelError(f"{path} is not a regular file")
-        self.path = path
         self.model = Source(path.absolute())
         self._sources = {_THIS_FILE: self.model}
 

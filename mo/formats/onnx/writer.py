@@ -2,31 +2,88 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+import os
 from pathlib import Path
 from typing import TypeAlias
 
 import onnx
 
-from mo.formats.onnx.wire import GRAPH_FIELD, INITIALIZER_FIELD, RAW_DATA_FIELD, field_header, point_to
+from mo.formats.onnx.wire import GRAPH_FIELD, INITIALIZER_FIELD, RAW_DATA_FIELD, point_to
+from mo.formats.protobuf import field_header
+from mo.formats.staging import Staging, staged
+from mo.formats.streaming import Part, write_parts
 from mo.ir import Graph, Tensor
-from mo.ir.tensor import CHUNK_BYTES
+from mo.options import Options
 from mo.protos.encoding import Encoder, Shapes
+from mo.rewriting.target import Target
 
 Weights: TypeAlias = "list[tuple[onnx.TensorProto, Tensor]]"
-Part: TypeAlias = "bytes | Tensor"  # of a file
-Piece: TypeAlias = "bytes | memoryview"
 
 _PROTOBUF_LIMIT = (1 << 31) - (1 << 20)
-_BATCHES_AHEAD = 4
 _PAGE = 4096  # runtimes can map external data that starts on a page
+
+
+class OnnxWriter:
+    suffix = ".onnx"
+
+    def target(self, base: Target) -> Target:
+        return base
+
+    def write(self, graph: Graph, draft: Path, options: Options) -> list[Path]:
+        data_path(draft).unlink(missing_ok=True)
+        write_onnx(graph, draft, external_data=options.external_data)
+        return [file for file in (data_path(draft), draft) if file.exists()]
+
+    def put_in_place(self, staging: Staging) -> None:
+        """Wherever this is cut short, the destination is a whole model: the old one or the new."""
+        data, final_data = data_path(staging.draft), data_path(staging.destination)
+        if data.exists() and os.path.lexists(final_data):
+            _swap(staging, data, final_data)
+            return
+        if data.exists():
+            os.replace(data, final_data)
+        os.replace(staging.draft, staging.destination)
+
+
+def _swap(staging: Staging, data: Path, final_data: Path) -> None:
+    """The old model may need the old data, and two files cannot be swapped at once.
+
+    So the new model first arrives with its data under a spare name, and stays so if the proper name is not to be had.
+    """
+    spare = staging.unused_name(".{}.data")
+    staging.prepare(interim := _repointed(staging.draft, spare))
+    os.replace(data, spare)
+    os.replace(interim, staging.destination)
+    if staging.is_needed(final_data) or final_data.is_dir():
+        return
+    try:
+        os.link(spare, data)
+    except OSError:  # a file system without hard links
+        return
+    os.replace(data, final_data)
+    os.replace(staging.draft, staging.destination)
+    spare.unlink()
+
+
+def _repointed(draft: Path, data: Path) -> Path:
+    """A copy of the model that looks for its weights in `data`."""
+    model = onnx.ModelProto.FromString(draft.read_bytes())
+    for tensor in model.graph.initializer:
+        for entry in tensor.external_data:
+            if entry.key == "location":
+                entry.value = data.name
+    copy = draft.with_name(draft.name + ".interim")
+    copy.write_bytes(model.SerializeToString())
+    return copy
 
 
 def data_path(path: Path) -> Path:
     return path.with_name(path.name + ".data")
+
+
+def save_onnx(graph: Graph, path: Path, *, external_data: bool = False, shapes: Shapes = Shapes.MAIN_GRAPH) -> None:
+    with staged(path, graph.model.files, OnnxWriter().put_in_place) as draft:
+        write_onnx(graph, draft, external_data=external_data, shapes=shapes)
 
 
 def write_onnx(graph: Graph, path: Path, *, external_data: bool = False, shapes: Shapes = Shapes.MAIN_GRAPH) -> None:
@@ -35,11 +92,11 @@ def write_onnx(graph: Graph, path: Path, *, external_data: bool = False, shapes:
     model, weights = encoder.proto, encoder.large
     inline_size = model.ByteSize() + sum(header.ByteSize() + 20 + tensor.nbytes for header, tensor in weights)
     if weights and (external_data or inline_size > _PROTOBUF_LIMIT):
-        _write(data_path(path), _external(weights, data_path(path).name))
+        write_parts(data_path(path), _external(weights, data_path(path).name))
         model.graph.initializer.extend(header for header, _ in weights)
         path.write_bytes(model.SerializeToString())
     else:
-        _write(path, _inline(model, weights))
+        write_parts(path, _inline(model, weights))
 
 
 def _external(weights: Weights, location: str) -> list[Part]:
@@ -63,30 +120,3 @@ def _inline(model: onnx.ModelProto, weights: Weights) -> list[Part]:
         graph += [field_header(INITIALIZER_FIELD, len(head) + tensor.nbytes) + head, tensor]
     length = sum(part.nbytes if isinstance(part, Tensor) else len(part) for part in graph)
     return [model.SerializeToString(), field_header(GRAPH_FIELD, length), *graph]
-
-
-def _write(path: Path, parts: list[Part]) -> None:
-    """The next batches are read or computed while the last is written."""
-    pieces = chain.from_iterable(_data(part) if isinstance(part, Tensor) else [part] for part in parts)
-    with path.open("wb") as file, ThreadPoolExecutor(1) as helper:
-        ahead = deque(helper.submit(_batch, pieces) for _ in range(_BATCHES_AHEAD))
-        while batch := ahead.popleft().result():
-            ahead.append(helper.submit(_batch, pieces))
-            file.writelines(batch)
-
-
-def _data(tensor: Tensor) -> Iterator[Piece]:
-    size = 0
-    for chunk in tensor.chunks():
-        size += len(chunk)
-        yield chunk
-    if size != tensor.nbytes:
-        raise AssertionError(f"{tensor} gave {size} bytes, not {tensor.nbytes}")
-
-
-def _batch(pieces: Iterator[Piece]) -> list[Piece]:
-    batch, size = [], 0
-    while size < CHUNK_BYTES and (piece := next(pieces, None)) is not None:
-        batch.append(piece)
-        size += len(piece)
-    return batch

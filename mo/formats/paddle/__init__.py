@@ -3,7 +3,6 @@
 Imports the shared modules of formats, and below.
 """
 
-from mo.formats.paddle import operators  # noqa: F401  (registers the translations, before an extension can replace one)
 from mo.formats.paddle.arguments import DType, Scalar, Vector
 from mo.formats.paddle.reader import read_paddle
 from mo.formats.paddle.scope import Scope

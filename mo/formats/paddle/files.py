@@ -8,7 +8,7 @@ from mo.formats.paddle.pir import read_pir
 from mo.formats.paddle.program import Program
 
 WEIGHTS_SUFFIX = ".pdiparams"
-_READERS = {".json": read_pir, ".pdmodel": read_legacy}
+_PROGRAM_SUFFIXES = (".json", ".pdmodel")
 
 
 def find_program(path: Path) -> Path:
@@ -16,10 +16,10 @@ def find_program(path: Path) -> Path:
         raise ModelError(f"{path} does not exist")
     if path.is_dir():
         found = [file for file in sorted(path.iterdir()) if _is_program(file)]
-    elif path.suffix.lower() in _READERS:
+    elif path.suffix.lower() != WEIGHTS_SUFFIX:
         found = [path]
     else:
-        found = [file for file in map(path.with_suffix, _READERS) if file.is_file()]
+        found = [file for file in map(path.with_suffix, _PROGRAM_SUFFIXES) if file.is_file()]
     if not found:
         where = "in" if path.is_dir() else "beside"
         raise ModelError(f"there is no Paddle model (.pdmodel or .json) {where} {path}")
@@ -31,7 +31,8 @@ def find_program(path: Path) -> Path:
 
 def read_program(path: Path) -> Program:
     try:
-        program = _READERS[path.suffix.lower()](path.read_bytes())
+        data = path.read_bytes()
+        program = read_pir(data) if path.suffix.lower() == ".json" or data.startswith(b"{") else read_legacy(data)
     except ModelError as error:
         raise ModelError(f"cannot read {path}: {error}") from error
     if not program.main.results:
@@ -40,7 +41,7 @@ def read_program(path: Path) -> Program:
 
 
 def _is_program(file: Path) -> bool:
-    if file.suffix.lower() not in _READERS or not file.is_file():
+    if file.suffix.lower() not in _PROGRAM_SUFFIXES or not file.is_file():
         return False
     # Published models come with other JSON files, such as config.json and vocabularies.
     return file.suffix.lower() == ".pdmodel" or b'"base_code"' in file.read_bytes()

@@ -1,14 +1,12 @@
 """The part of Paddle's protobuf schema that inference needs, built without protoc."""
 
-from functools import cache
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 
 from mo.errors import ModelError
+from mo.formats.protobuf import message_classes
 
-# Each field is "number type name", and a star marks a repeated one. Enums are read as numbers.
 _MESSAGES = {
     "Program": "1 Block* blocks, 4 Version version",
     "Version": "1 int64 number",
@@ -26,29 +24,11 @@ _MESSAGES = {
         17 bytes variable, 18 bytes* variables, 19 double double, 20 Scalar scalar,
         21 Scalar* scalars""",
 }
-
-
-@cache
-def _schema() -> descriptor_pool.DescriptorPool:
-    file = descriptor_pb2.FileDescriptorProto(name="paddle.proto")
-    for message_name, fields in _MESSAGES.items():
-        message = file.message_type.add(name=message_name)
-        for number, spelling, name in map(str.split, fields.split(",")):
-            field = message.field.add(name=name, number=int(number))
-            kind = spelling.removesuffix("*")
-            field.label = field.LABEL_OPTIONAL if kind == spelling else field.LABEL_REPEATED
-            if kind in _MESSAGES:
-                field.type, field.type_name = field.TYPE_MESSAGE, kind
-            else:
-                field.type = getattr(field, f"TYPE_{kind.upper()}")
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    return pool
+_CLASSES = message_classes(_MESSAGES)
 
 
 def parse(message_name: str, data: bytes) -> Any:
-    message = message_factory.GetMessageClass(_schema().FindMessageTypeByName(message_name))
     try:
-        return message.FromString(data)
+        return _CLASSES[message_name].FromString(data)
     except DecodeError as error:
         raise ModelError(f"not a valid Paddle {message_name.lower()} description") from error

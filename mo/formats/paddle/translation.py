@@ -10,7 +10,8 @@ from mo.errors import ModelError, UsageError
 from mo.formats.paddle.arguments import Argument, Reader, is_optional, reader_for
 from mo.formats.paddle.program import Block, Format, Operation
 from mo.formats.paddle.scope import Scope
-from mo.ir import Info, UnknownRankError, Value
+from mo.formats.translating import Translations, translating
+from mo.ir import Info, Value
 from mo.symbolic import unknown_size
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -74,7 +75,7 @@ class Translation:
                     assign(build, name, value)
 
 
-_translations: dict[Format, dict[str, Translation]] = {each: {} for each in Format}
+TRANSLATIONS = {each: Translations[Translation]("mo.formats.paddle.operators") for each in Format}
 
 
 def translates(
@@ -93,29 +94,19 @@ def translates(
     def register(function: _Function) -> _Function:
         translation = Translation(function, operands, results, aliases)
         for format_, spelling in ((Format.PIR, names), (Format.LEGACY, names if legacy is None else legacy)):
-            _translations[format_].update(dict.fromkeys(spelling.split(), translation))
+            for name in spelling.split():
+                TRANSLATIONS[format_].add(name, translation, function.__module__)
         return function
 
     return register
 
 
-def translations(format_: Format) -> Mapping[str, Translation]:
-    return _translations[format_]
-
-
 def translate_block(build: Scope, block: Block) -> list[Value]:
-    known = _translations[build.program.format]
+    known = TRANSLATIONS[build.program.format].all()
     for operation in block.operations:
         build.operation = operation
-        try:
+        with translating(_describe(operation)):
             known[operation.type].apply(build, operation)
-        except UnknownRankError as error:
-            raise ModelError(f"{_describe(operation)}: the rank of an operand is not known") from error
-        except ModelError as error:
-            raise ModelError(f"{_describe(operation)}: {error}") from error
-        except (LookupError, ValueError, ArithmeticError) as error:
-            # A list of the wrong length, a zero count or an unknown mode, in any of hundreds of attributes.
-            raise ModelError(f"{_describe(operation)}: its arguments do not fit together ({error!r})") from error
     return [build.read(name) for name in block.results]
 
 
@@ -126,11 +117,7 @@ def assign(build: Scope, name: str, value: Value) -> None:
         elif value.shape == () and declared.shape == (1,):  # how Paddle gave a scalar before 2.5
             value = build.flat(value)
     build.variables[name] = value
-    if value.producer and value.name is None:  # for --input and --output; PIR has only numbers, "%7"
-        label = f"{build.operation.type}_{name[1:]}" if name.startswith("%") else name
-        if label not in build.names:  # a variable may be assigned many times
-            build.names.add(label)
-            value.name = label
+    build.label(value, f"{build.operation.type}_{name[1:]}" if name.startswith("%") else name)  # PIR has only numbers
 
 
 def _describe(operation: Operation) -> str:

@@ -9,7 +9,7 @@ import onnx
 import pytest
 
 import mo
-from mo.formats.onnx.wire import field_header
+from mo.formats.protobuf import field_header
 from mo.ir.tensor import FileTensor
 from mo.testing import parse
 

@@ -7,7 +7,7 @@ import pytest
 import mo
 from mo.formats.paddle.files import find_program, read_program
 from mo.formats.paddle.program import Format
-from mo.formats.paddle.translation import translations
+from mo.formats.paddle.translation import TRANSLATIONS
 from mo.testing import run
 
 VERSIONS = ["pd2", "pd3"]
@@ -40,7 +40,7 @@ def test_matches_paddle(cases, case_name, tmp_path):
 def test_the_cases_cover_most_operator_types(cases, version, format_):
     programs = (read_program(find_program(folder)) for folder in (cases / version).iterdir())
     covered = {operation.type for program in programs for operation in program.main.walk()}
-    assert len(covered) >= max(150, 0.9 * len(translations(format_)))
+    assert len(covered) >= max(150, 0.9 * len(TRANSLATIONS[format_].all()))
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 
 from mo.errors import UsageError
-from mo.formats.paddle import Scope, read_paddle, translates, translation
+from mo.formats.paddle import Scope, read_paddle, translates
 from mo.ir.node import Value
 
 
 @pytest.fixture(autouse=True)
 def private_registry(monkeypatch):
-    copies = {format_: dict(known) for format_, known in translation._translations.items()}
-    monkeypatch.setattr(translation, "_translations", copies)
+    monkeypatch.setattr("mo.catalogue._extensions", {})
 
 
 @pytest.mark.parametrize("version", ["pd2", "pd3"])

@@ -1,8 +1,9 @@
 """Pooling to a given size, where window i spans floor(i * n / size) up to ceil((i + 1) * n / size)."""
 
 from mo.errors import ModelError
-from mo.formats.paddle.scope import END, Scope
+from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
+from mo.formats.translating import END
 from mo.ir import Builder, Info, Node, Op, Value, dtypes
 
 

@@ -1,6 +1,5 @@
 """Tensor arrays, as ONNX sequences."""
 
-from mo.formats.paddle.operators.control import choose
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
 from mo.ir import Value, dtypes
@@ -29,7 +28,7 @@ def array_write(build: Scope, array: Value | None, x: Value, index: Value) -> Va
         return build.SequenceInsert(items, x)  # a Python list's append
     index = build.cast(build.scalar(index), dtypes.INT64)
     is_taken = build.Less(index, build.SequenceLength(items))
-    others = choose(build, is_taken, lambda inner: inner.SequenceErase(items, index), lambda _: items)
+    others = build.choose(is_taken, lambda inner: inner.SequenceErase(items, index), lambda _: items)
     return build.SequenceInsert(others, x, index)
 
 

@@ -1,7 +1,5 @@
 """Branches and loops."""
 
-from collections.abc import Callable, Sequence
-
 import numpy as np
 from onnx import TypeProto, helper
 
@@ -9,7 +7,7 @@ from mo.errors import ModelError
 from mo.formats.paddle.program import Block
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import assign, translate_block, translates
-from mo.ir import Graph, SequenceInfo, Value, dtypes
+from mo.ir import SequenceInfo, Value, dtypes
 
 _UNDEFINED = float(np.float32(1.77113e27))  # what Paddle 2 puts in a variable that Python has not yet assigned
 
@@ -19,21 +17,6 @@ def _standing_for(build: Scope, like: Value, number: Value | None = None) -> Val
     if isinstance(like.info, SequenceInfo):
         return build.SequenceEmpty(dtype=like.info.item_dtype)
     return build.reshape(build.cast(number or build.constant(0), like.dtype), *[1] * like.rank)
-
-
-def _finished(build: Scope, outputs: Sequence[Value]) -> Graph:
-    for value in outputs:
-        build.graph.add_output(value)
-    return build.graph
-
-
-def choose(
-    build: Scope, condition: Value, then: Callable[[Scope], Value], otherwise: Callable[[Scope], Value]
-) -> Value:
-    first, second = build.nested(), build.nested()
-    return build.If(
-        condition, then_branch=_finished(first, [then(first)]), else_branch=_finished(second, [otherwise(second)])
-    )
 
 
 @translates("if", "Cond ->", legacy="if conditional_block")
@@ -53,7 +36,7 @@ def branch(build: Scope, condition: Value) -> None:
     if not names:
         return
     then, otherwise = (
-        _finished(scope, [_agreeing(scope, *each) for each in zip(names, own, others, strict=True)])
+        scope.body([_agreeing(scope, *each) for each in zip(names, own, others, strict=True)])
         for scope, own, others in zip(scopes, sides, reversed(sides), strict=True)
     )
     node = build.node(
@@ -86,7 +69,7 @@ def select(build: Scope, choices: list[Value], mask: Value) -> Value:
     *earlier, last = choices
     if not earlier:
         return last
-    return choose(build, build.Equal(mask, len(earlier)), lambda _: last, lambda inner: select(inner, earlier, mask))
+    return build.choose(build.Equal(mask, len(earlier)), lambda _: last, lambda inner: select(inner, earlier, mask))
 
 
 @translates("while", "Condition ->")
@@ -101,7 +84,7 @@ def loop(build: Scope, condition: Value) -> None:
     carried = [_carry(body, name, first) for name, first in zip(block.arguments + changed, initial, strict=True)]
 
     again, *final = *translate_block(body, block), *map(body.read, changed)
-    _finished(body, [body.scalar(again), *final])
+    body.body([body.scalar(again), *final])
     starts = []
     for entry, argument, first, last in zip(body.graph.inputs[2:], carried, initial, final, strict=True):
         if first is None or (not argument.uses and first.info.shape in ((), (1,)) and _kind(first) != _kind(last)):

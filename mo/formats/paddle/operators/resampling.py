@@ -4,8 +4,9 @@ from mo.errors import ModelError
 from mo.formats.paddle.arguments import Vector
 from mo.formats.paddle.operators.creation import linspace
 from mo.formats.paddle.program import Format
-from mo.formats.paddle.scope import END, Scope
+from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
+from mo.formats.translating import END
 from mo.ir import Value, dtypes
 
 _MODES = {"nearest": "nearest", "linear": "linear", "bilinear": "linear", "trilinear": "linear", "bicubic": "cubic"}

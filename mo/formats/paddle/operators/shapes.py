@@ -2,8 +2,9 @@
 
 from mo.errors import ModelError
 from mo.formats.paddle.arguments import Vector
-from mo.formats.paddle.scope import END, Scope
+from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
+from mo.formats.translating import END
 from mo.ir import Value, checked_axes, checked_axis, dtypes
 from mo.symbolic import surely_at_least, surely_different
 

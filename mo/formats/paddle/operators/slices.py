@@ -4,8 +4,9 @@ import numpy as np
 
 from mo.formats.paddle.arguments import Vector
 from mo.formats.paddle.operators.creation import listed_numbers
-from mo.formats.paddle.scope import END, Scope
+from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
+from mo.formats.translating import END
 from mo.ir import SequenceInfo, Value, checked_axes
 from mo.symbolic import surely_at_least
 

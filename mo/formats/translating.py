@@ -1,0 +1,188 @@
+"""What every reader of another framework's models needs, whichever framework that is."""
+
+from __future__ import annotations
+
+import copy
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from onnx.defs import onnx_opset_version
+from onnx.helper import make_tensor_value_info
+
+from mo.catalogue import Registry
+from mo.errors import ModelError
+from mo.ir import Builder, Graph, UnknownRankError, Value, checked_axis, dtypes
+from mo.ir.model import DEFAULT_OPSET
+
+END = np.iinfo(np.int64).max  # a slice bound beyond any size
+
+_T = TypeVar("_T")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Translator = TypeVar("_Translator", bound="Translator")
+
+
+class Translations(Registry[_T]):
+    """A format's translations, by its names for its operators."""
+
+    def of(self: Translations[Any], names: str) -> Callable[[_Function], _Function]:
+        """Registers the decorated function for `names`, split at spaces."""
+
+        def register(function: _Function) -> _Function:
+            for name in names.split():
+                self.add(name, function, function.__module__)
+            return function
+
+        return register
+
+    def require(self, used: Iterable[str], what: str) -> dict[str, _T]:
+        """All translations. Refuses a model for every operator that has none, at once."""
+        known = self.all()
+        if missing := Counter(name for name in used if name not in known):
+            listed = ", ".join(f"{name} ({count})" for name, count in sorted(missing.items()))
+            raise ModelError(f"unsupported {what}: {listed}")
+        return known
+
+
+@contextmanager
+def translating(operator: str) -> Iterator[None]:
+    """Says in which of the source's operators an error arose."""
+    try:
+        yield
+    except UnknownRankError as error:
+        raise ModelError(f"{operator}: the rank of an operand is not known") from error
+    except ModelError as error:
+        raise ModelError(f"{operator}: {error}") from error
+    except (LookupError, ValueError, ArithmeticError) as error:
+        # A list of the wrong length, a zero count or an unknown mode, in any of hundreds of attributes.
+        raise ModelError(f"{operator}: its arguments do not fit together ({error!r})") from error
+
+
+def new_graph(source_format: str, file: Path) -> Graph:
+    """An empty graph, in which operators have their newest form."""
+    graph = Graph(opset=onnx_opset_version())
+    graph.model.source_format = graph.model.header.producer_name = source_format
+    graph.model.files.append(file)
+    graph.header.name = file.stem.encode(errors="replace").decode()
+    return graph
+
+
+class Translator(Builder):
+    """A builder with the idioms of translation. A format's subclass adds what it knows of the source.
+
+    The user may change the inputs' shapes after the model is read, so a translation asks the graph for a size,
+    through `sizes` and `size`, and leaves it to folding to make that a constant.
+    """
+
+    def __init__(self, graph: Graph, reserved: Iterable[str] = ()) -> None:
+        """No inner value takes a name that is `reserved`, for an input or an output."""
+        super().__init__(graph)
+        self.opsets = {DEFAULT_OPSET}  # those asked for, here or in a body
+        self.names = set(reserved)  # those that values have taken, likewise
+
+    def nested(self: _Translator) -> _Translator:
+        """One that builds a body, and shares all else."""
+        inner = copy.copy(self)
+        Builder.__init__(inner, Graph(parent=self.graph))
+        return inner
+
+    def prefer_opset(self, opset: int) -> None:
+        """Write at least this opset, unless the user names one."""
+        self.opsets.add(opset)
+
+    def label(self, value: Value, name: str) -> None:
+        """Gives a computed value the name by which --input and --output find it, unless that is taken."""
+        if value.producer and value.name is None and name and name not in self.names:
+            self.names.add(name)
+            value.name = name
+
+    def body(self, outputs: Iterable[Value]) -> Graph:
+        """Finishes a nested graph."""
+        for value in outputs:
+            self.graph.add_output(value)
+        return self.graph
+
+    def finish(self, names: Sequence[str], outputs: Sequence[Value]) -> Graph:
+        """Finishes the main graph. ONNX wants a name for each output, so one that repeats gains its position."""
+        for at, (name, value) in enumerate(zip(names, outputs, strict=True)):
+            distinct = f"{name}_{at}" if name in names[:at] else name
+            # It wants a rank too, and after a loop only the source's declaration may have one.
+            sizes = None if value.info.shape is None else [None] * value.rank
+            declared = distinct if sizes is None else make_tensor_value_info(distinct, value.dtype, sizes)
+            self.graph.add_output(value, declared)
+        self.graph.remove_unused()
+        self.graph.model.opsets[""] = max(self.opsets)
+        return self.graph
+
+    def choose(
+        self: _Translator,
+        condition: Value,
+        then: Callable[[_Translator], Value],
+        otherwise: Callable[[_Translator], Value],
+    ) -> Value:
+        """An If, whose branches the two functions build."""
+        first, second = self.nested(), self.nested()
+        return self.If(condition, then_branch=first.body([then(first)]), else_branch=second.body([otherwise(second)]))
+
+    def cast(self, x: Value, dtype: int) -> Value:
+        return x if x.dtype == dtype else self.Cast(x, to=dtype)
+
+    def scalar(self, x: Value) -> Value:
+        """A tensor's one element, with no axes."""
+        return x if x.info.shape == () else self.Reshape(x, [])
+
+    def flat(self, x: Value) -> Value:
+        return x if x.rank == 1 else self.Reshape(x, [-1])
+
+    def vector(self, *parts: Value | int) -> Value:
+        """Integers and the elements of tensors, as one int64 vector."""
+        if not any(isinstance(part, Value) for part in parts):
+            return self.constant(np.array(parts, np.int64))
+        pieces = [self.flat(self.cast(self.value(part), dtypes.INT64)) for part in parts]
+        return self.concat(pieces, 0)
+
+    def concat(self, parts: Sequence[Value], axis: int) -> Value:
+        return parts[0] if len(parts) == 1 else self.Concat(*parts, axis=axis)
+
+    def stack(self, parts: Sequence[Value], axis: int) -> Value:
+        return self.concat([self.Unsqueeze(part, [axis]) for part in parts], axis)
+
+    def split(self, x: Value, lengths: Sequence[int], axis: int) -> list[Value]:
+        return self.node("Split", [x, list(lengths)], {"axis": axis}, len(lengths)).outputs
+
+    def sizes(self, x: Value, start: int = 0, end: int | None = None) -> Value:
+        """`x.shape[start:end]`"""
+        return self.Shape(x, start=start or None, end=end)
+
+    def size(self, x: Value, axis: int) -> Value:
+        """`x.shape[axis]`"""
+        return self.Gather(self.Shape(x), checked_axis(axis, x.rank))
+
+    def positions(self, x: Value, axis: int) -> Value:
+        """0, 1, 2... for each index along the axis."""
+        return self.Range(0, self.size(x, axis), 1)
+
+    def reshape(self, x: Value, *sizes: Value | int) -> Value:
+        return self.Reshape(x, self.vector(*sizes))
+
+    def trailing(self, x: Value, count: int) -> Value:
+        """`x` with `count` more axes of size 1 at its end."""
+        return self.Unsqueeze(x, list(range(x.rank, x.rank + count))) if count > 0 else x
+
+    def move_axis(self, x: Value, source: int, destination: int) -> Value:
+        perm = list(range(x.rank))
+        perm.insert(checked_axis(destination, x.rank), perm.pop(checked_axis(source, x.rank)))
+        return x if perm == sorted(perm) else self.Transpose(x, perm=perm)
+
+    def channels_first(self, x: Value, layout: str) -> Value:
+        return self.move_axis(x, -1, 1) if layout.endswith("C") else x
+
+    def in_layout(self, x: Value, layout: str) -> Value:
+        """Undoes `channels_first`."""
+        return self.move_axis(x, 1, -1) if layout.endswith("C") else x
+
+    def fill(self, shape: Value, number: float, dtype: int) -> Value:
+        return self.ConstantOfShape(shape, value=np.array([number]).astype(dtypes.to_numpy(dtype)))
