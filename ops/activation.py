@@ -29,8 +29,8 @@ class Activation(Elementwise, register=False):
     def definition(self, node: Node, build: Builder, x: Value) -> Value:
         raise NotImplementedError
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        return np.asarray(self.function(node, widened(inputs[0])))
+    def evaluate(self, node: Node, x: Array) -> Arrays:
+        return np.asarray(self.function(node, widened(x)))
 
     def lower(self, node: Node, build: Builder) -> Values:
         x = node.inputs[0]

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from mo.errors import ModelError
-from mo.ir import ABSENT, Builder, Form, Info, Infos, Node, Shape, Value, Values, dtypes
+from mo.ir import ABSENT, Builder, Form, Info, Infos, Lane, Lanes, Node, Shape, Value, Values, dtypes
 from mo.ops.activation import SINGLE_AND_HALF
 from mo.ops.fallback import EvaluatedByReference
 from mo.ops.normalization import converted
@@ -73,6 +73,10 @@ class Attention(EvaluatedByReference):
         shapes = [result, (*keys[:2], total, size), (*values[:2], total, values[3]), (batch, heads, length, total)]
         types = [query.dtype, key.dtype, value.dtype, query.dtype]
         return [Info(dtype, map(resolve, shape)) for dtype, shape in zip(types, shapes, strict=True)]
+
+    def axis_map(self, node: Node) -> Lanes:
+        mask = {3: -4} if node.input(3) and node.inputs[3].rank == 4 else {}
+        yield Lane({**dict.fromkeys((0, 1, 2, 4, 5, 6), 0), **mask}, [0] * len(node.outputs))
 
     def encode(self, node: Node, opset: int) -> Form | None:
         if opset >= 24 or node.opset < 24 or (mask := node.input(3)) is None or _spans_keys(node, mask):
@@ -189,6 +193,9 @@ class RotaryEmbedding(EvaluatedByReference):
         x = node.inputs[0]
         _head_shape(x, node["num_heads"])
         return Info(x.dtype, x.shape)
+
+    def axis_map(self, node: Node) -> Lanes:
+        yield Lane(dict.fromkeys((0, 3) if node.input(3) else (0, 1, 2), 0), [0])
 
     def lower(self, node: Node, build: Builder) -> Values:
         x, cos, sin = node.inputs[:3]

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from mo.ir import Arrays, Node
+from mo.ir import Array, Arrays, Node
 from mo.ops.elementwise import Elementwise
 from mo.ops.fallback import evaluate_by_reference
 
@@ -33,8 +31,7 @@ class BitwiseNot(Elementwise):
 class BitShift(Elementwise):
     always_evaluates = False
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x, amount = inputs
+    def evaluate(self, node: Node, x: Array, amount: Array) -> Arrays:
         if x.dtype.kind != "u" or (amount >= 8 * x.itemsize).any():  # processors differ on these
-            return evaluate_by_reference(node, *inputs)
+            return evaluate_by_reference(node, x, amount)
         return np.asarray(x << amount if node["direction"] == "LEFT" else x >> amount)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import Arrays, Axes, Builder, Form, Info, Infos, Node, Tensor, Values, dtypes
+from mo.ir import Array, Arrays, Axes, Builder, Form, Info, Infos, Node, Tensor, Values, dtypes
 from mo.ir.inference import infer_node
 from mo.ir.tensor import elementwise
 from mo.ops.common import widened
@@ -28,11 +28,11 @@ class Cast(EvaluatedByReference):
         dtypes.to_numpy(node["to"])
         return x.info if x.dtype == node["to"] else Info(node["to"], x.info.shape)
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        source, target = dtypes.of(inputs[0].dtype), node["to"]
+    def evaluate(self, node: Node, data: Array) -> Arrays:
+        source, target = dtypes.of(data.dtype), node["to"]
         if not {source, target} <= ORDINARY:
-            return super().evaluate(node, *inputs)
-        x = widened(inputs[0])
+            return super().evaluate(node, data)
+        x = widened(data)
         if source in dtypes.FLOATS and target in dtypes.INTEGERS:
             low, high = dtypes.integer_range(target)
             if not ((x > low - 1.0) & (x < high + 1.0)).all():

@@ -10,6 +10,7 @@ import numpy as np
 from mo import symbolic
 from mo.errors import ModelError
 from mo.ir import (
+    Array,
     Arrays,
     Axes,
     Builder,
@@ -123,9 +124,9 @@ class Split(Op):
         x, lengths = node.inputs[0], self.lengths(node)
         return [Info(x.dtype, replaced(x.shape, node["axis"] % x.rank, length)) for length in lengths]
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+    def evaluate(self, node: Node, x: Array, *_: Any) -> Arrays:
         ends: Any = list(accumulate(self.lengths(node)))
-        return np.split(inputs[0], ends[:-1], node["axis"])
+        return np.split(x, ends[:-1], node["axis"])
 
     def axes(self, node: Node) -> Axes | None:
         return Axes(names="axis")
@@ -163,8 +164,8 @@ class Unbind(Op):
         require_equal(x.shape[axis], len(node.outputs), "the size of the axis and the number of outputs")
         return [Info(x.dtype, replaced(x.shape, axis))] * len(node.outputs)
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        stacked = np.moveaxis(inputs[0], node["axis"], 0)
+    def evaluate(self, node: Node, x: Array) -> Arrays:
+        stacked = np.moveaxis(x, node["axis"], 0)
         return [stacked[index, ...] for index in range(len(stacked))]
 
     def axes(self, node: Node) -> Axes | None:

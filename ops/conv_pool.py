@@ -11,13 +11,13 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import Array, Arrays, Info, Infos, Node, dtypes
+from mo.ir import Array, Arrays, Info, Infos, Lane, Lanes, Node, dtypes
 from mo.ops.common import require_rank, sizes, unknown_shape, widened
 from mo.ops.fallback import EvaluatedByReference
 from mo.symbolic import Dim, ceil_div, product, require_at_least, require_equal
 
 _MOST_TAPS = 1 << 12  # places in a window, each of which is a step in Python
-_MOST_PRODUCTS = 1 << 30
+_MOST_PRODUCTS = 1 << 30  # a few seconds
 
 
 class Window(NamedTuple):
@@ -78,6 +78,7 @@ def _taps(node: Node, x: Array, kernel: tuple[int, ...], counts: Any, fill: floa
 
 
 class Convolution(EvaluatedByReference, register=False):
+    batched = (0,)
     defaults = {"auto_pad": "NOTSET", "group": 1}
     weights_at = 1
 
@@ -106,11 +107,12 @@ class Convolution(EvaluatedByReference, register=False):
 
 
 class Conv(Convolution):
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x, weights, groups = widened(inputs[0]), widened(inputs[1]), node["group"]
+    def evaluate(self, node: Node, x: Array, weights: Array, bias: Array | None = None) -> Arrays:
+        inputs = (x, weights, bias)[: len(node.inputs)]
+        x, weights, groups = widened(x), widened(weights), node["group"]
         inferred: Any = self.infer(node)
         batch, channels, *spatial = shape = inferred.shape
-        bias = widened(inputs[2]) if node.input(2) else np.zeros(channels, x.dtype)
+        bias = np.zeros(channels, x.dtype) if bias is None else widened(bias)
         if not x.size or not weights.size or channels % groups or bias.shape != (channels,):
             return None
         if math.prod(shape) * weights[0].size > _MOST_PRODUCTS:
@@ -136,6 +138,7 @@ class QLinearConv(Convolution):
 
 
 class ConvTranspose(EvaluatedByReference):
+    batched = (0,)
     defaults = {"auto_pad": "NOTSET", "group": 1}
     most_elements = 1 << 11
 
@@ -188,8 +191,8 @@ class Pool(EvaluatedByReference, register=False):
         # The standard's formula for VALID never rounds up, but onnxruntime does.
         return symbolic.unknown_size() if node["auto_pad"] == "VALID" and count != room // stride + 1 else count
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x, kernel = widened(inputs[0]), node["kernel_shape"]
+    def evaluate(self, node: Node, data: Array) -> Arrays:
+        x, kernel = widened(data), node["kernel_shape"]
         inferred: Any = self.infer(node)
         spatial = inferred[0].shape[2:]
         # Runtimes differ on infinities and NaN, and on the divisor of a window that passes the padding.
@@ -200,7 +203,7 @@ class Pool(EvaluatedByReference, register=False):
             inside = _taps(node, np.ones((1, 1, *x.shape[2:]), x.dtype), kernel, spatial, 0)
             if inside is not None and np.all(counts := sum(inside)):
                 return np.asarray(self.pooled(node, _taps(node, x, kernel, spatial, self.neutral) or iter(()), counts))
-        return super().evaluate(node, *inputs)
+        return super().evaluate(node, data)
 
     def pooled(self, node: Node, taps: Iterator[Array], counts: Any) -> Any:
         """`counts` says how many places of each window are not padding."""
@@ -208,6 +211,10 @@ class Pool(EvaluatedByReference, register=False):
 
     def is_default(self, name: str, held: Any) -> bool:
         return set(held) <= {1} if name == "dilations" else super().is_default(name, held)
+
+    def axis_map(self, node: Node) -> Lanes:
+        """MaxPool's indices count across the batch and the channels."""
+        return [Lane({0: axis}, [axis]) for axis in (0, 1) if len(node.outputs) == 1]
 
 
 class MaxPool(Pool):
@@ -248,16 +255,19 @@ class GlobalPool(EvaluatedByReference, register=False):
         shape = require_rank(node.inputs[0], 2)
         return Info(node.inputs[0].dtype, [*shape[:2], *[1] * (len(shape) - 2)])
 
+    def axis_map(self, node: Node) -> Lanes:
+        return [Lane({0: axis}, [axis]) for axis in (0, 1)]
+
 
 class GlobalAveragePool(GlobalPool):
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x = widened(inputs[0])
+    def evaluate(self, node: Node, x: Array) -> Arrays:
+        x = widened(x)
         return np.asarray(x.mean(tuple(range(2, x.ndim)), keepdims=True)) if x.size else None
 
 
 class GlobalMaxPool(GlobalPool):
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x = widened(inputs[0])
+    def evaluate(self, node: Node, x: Array) -> Arrays:
+        x = widened(x)
         return np.asarray(x.max(tuple(range(2, x.ndim)), keepdims=True)) if x.size and np.isfinite(x).all() else None
 
 

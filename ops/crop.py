@@ -7,7 +7,22 @@ from typing import Any
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import Arrays, Axes, Builder, Form, Info, Infos, Node, Op, Tensor, Value, Values, checked_axes, checked_axis
+from mo.ir import (
+    Array,
+    Arrays,
+    Axes,
+    Builder,
+    Form,
+    Info,
+    Infos,
+    Node,
+    Op,
+    Tensor,
+    Value,
+    Values,
+    checked_axes,
+    checked_axis,
+)
 from mo.ops.common import as_int64, require_indices
 from mo.ops.slice import TO_END, Span, take
 from mo.symbolic import Dim, require_at_least
@@ -80,8 +95,8 @@ class Crop(Op):
         x, box = node.inputs[0], self.box(node)
         return Info(x.dtype, [box[axis].length if axis in box else dim for axis, dim in enumerate(x.shape)])
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        return take(inputs[0], self.box(node))
+    def evaluate(self, node: Node, x: Array, *_: Any) -> Arrays:
+        return take(x, self.box(node))
 
     def axes(self, node: Node) -> Axes | None:
         if "axis" not in node.attrs:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from mo import symbolic
 from mo.ir import (
+    Array,
     Arrays,
     ArrayTensor,
     Axes,
@@ -36,12 +36,12 @@ class CumSum(Op):
         checked_axes(node.inputs[1].ints or [], node.inputs[0].rank)
         return Info(node.inputs[0].dtype, node.inputs[0].shape)
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        axis, step = inputs[1].item(), -1 if node["reverse"] else 1
-        x = np.moveaxis(widened(inputs[0]), axis, 0)[::step]
+    def evaluate(self, node: Node, x: Array, axis: Array) -> Arrays:
+        step = -1 if node["reverse"] else 1
+        x = np.moveaxis(widened(x), axis.item(), 0)[::step]
         if node["exclusive"]:
             x = np.concatenate([np.zeros_like(x[:1]), x[:-1]])
-        return np.moveaxis(np.cumsum(x, 0)[::step], 0, axis)
+        return np.moveaxis(np.cumsum(x, 0)[::step], 0, axis.item())
 
     def axes(self, node: Node) -> Axes | None:
         return Axes(names=1)
@@ -58,15 +58,15 @@ class TopK(Op):
         shape = replaced(x.shape, axis, count)
         return [Info(x.dtype, shape), Info(dtypes.INT64, shape)]
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x, axis = widened(inputs[0]), node["axis"]
+    def evaluate(self, node: Node, x: Array, k: Array) -> Arrays:
+        x, axis = widened(x), node["axis"]
         if not node["sorted"] or np.isnan(x).any():
             return None
         if node["largest"]:  # among equals the lower index comes first either way
             order = x.shape[axis] - 1 - np.flip(np.argsort(np.flip(x, axis), axis, kind="stable"), axis)
         else:
             order = np.argsort(x, axis, kind="stable")
-        order = np.take(order, np.arange(inputs[1].item()), axis)
+        order = np.take(order, np.arange(k.item()), axis)
         return [np.take_along_axis(x, order, axis), order]
 
     def axes(self, node: Node) -> Axes | None:

@@ -15,6 +15,7 @@ from mo.symbolic import Dim, product, require_equal
 class DeformConv(EvaluatedByReference):
     """Inputs: data, weights, offsets as (dy, dx) for each tap, then optionally a bias and a mask."""
 
+    batched = (0, 2, 4)
     defaults = {"auto_pad": "NOTSET", "group": 1, "offset_group": 1}
 
     def infer(self, node: Node) -> Infos:

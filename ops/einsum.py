@@ -11,14 +11,14 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import Arrays, Builder, Info, Infos, Node, Op, UnknownRankError, Value, Values
+from mo.ir import Arrays, Builder, Info, Infos, Lane, Lanes, Node, Op, UnknownRankError, Value, Values
 from mo.ops.common import widened
 from mo.symbolic import Dim, require_broadcast, require_equal
 
 Label = str | int  # a letter, or for an axis of the ellipsis its position from the end
 
 _TERM = re.compile(r"([A-Za-z]*)(\.\.\.)?([A-Za-z]*)")
-_MOST_PRODUCTS = 1 << 28
+_MOST_PRODUCTS = 1 << 28  # numpy's einsum takes about a second for these
 
 
 class _Term(NamedTuple):
@@ -80,6 +80,13 @@ class Einsum(Op):
         for array, term in zip(inputs, terms, strict=True):
             operands += [widened(array), list(map(order.index, term.labels))]
         return np.asarray(np.einsum(*operands, list(map(order.index, result))))
+
+    def axis_map(self, node: Node) -> Lanes:
+        terms, result = _parse(node)
+        operands = [term.labels for term in terms]
+        for axis, label in enumerate(result):
+            if all(own.count(label) <= 1 for own in operands):
+                yield Lane({at: own.index(label) - len(own) for at, own in enumerate(operands) if label in own}, [axis])
 
     def multiply_accumulates(self, node: Node) -> Dim:
         return symbolic.product(_sizes(_parse(node)[0]).values()) if len(node.inputs) > 1 else 0

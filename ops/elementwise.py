@@ -337,11 +337,11 @@ class Clip(Elementwise):
             raise ModelError("the bounds must be scalars")
         return Info(node.inputs[0].dtype, node.inputs[0].shape)
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x, low, high = (None if array is None else widened(array) for array in (*inputs, None, None)[:3])
-        assert x is not None
+    def evaluate(self, node: Node, data: Array, low: Array | None = None, high: Array | None = None) -> Arrays:
+        x = widened(data)
+        low, high = (None if bound is None else widened(bound) for bound in (low, high))
         if x.dtype.kind == "f":  # a bound left out is the largest finite number
-            largest = np.finfo(inputs[0].dtype if inputs[0].dtype.kind == "f" else x.dtype).max
+            largest = np.finfo(data.dtype if data.dtype.kind == "f" else x.dtype).max
             low, high = (np.array(-largest) if low is None else low), (np.array(largest) if high is None else high)
             low, high = np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)  # never exceeded
         x = x if low is None else np.maximum(x, low.reshape(()))

@@ -16,6 +16,8 @@ from mo.ir import (
     Form,
     Info,
     Infos,
+    Lane,
+    Lanes,
     Node,
     Op,
     Rank,
@@ -57,8 +59,7 @@ class Gather(Op):
         _require_inside(indices, data.shape[axis])
         return Info(data.dtype, replaced(data.shape, axis, *indices.shape))
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        data, indices = inputs
+    def evaluate(self, node: Node, data: Array, indices: Array) -> Arrays:
         if not all_inside(indices, data.shape[node["axis"]]):
             return None
         return np.asarray(np.take(data, indices, node["axis"]), data.dtype)
@@ -66,6 +67,12 @@ class Gather(Op):
     def axes(self, node: Node) -> Axes | None:
         rank = node.inputs[1].rank
         return Axes(names="axis", rank=Rank.KEPT if rank else Rank.DROPPED) if rank <= 1 else None
+
+    def axis_map(self, node: Node) -> Lanes:
+        data, indices = (value.rank for value in node.inputs)
+        at = node["axis"] % data
+        yield from (Lane({0: axis}, [axis if axis < at else axis + indices - 1]) for axis in range(data) if axis != at)
+        yield from (Lane({1: axis}, [at + axis]) for axis in range(indices))
 
 
 class GatherElements(Op):
@@ -85,8 +92,7 @@ class GatherElements(Op):
                 require_at_least(size, count, "to cover the indices, the data's size on another axis")
         return Info(data.dtype, indices.shape)
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        data, indices = inputs
+    def evaluate(self, node: Node, data: Array, indices: Array) -> Arrays:
         if not all_inside(indices, data.shape[node["axis"]]):
             return None
         return np.asarray(data[own_positions(indices, node["axis"])])
@@ -125,9 +131,8 @@ class GatherND(Op):
             raise ModelError("the indices address more axes than the data has")
         return Info(data.dtype, (*positions, *data.shape[node["batch_dims"] + depth :]))
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        (data, indices), batch = inputs, node["batch_dims"]
-        depth = indices.shape[-1]
+    def evaluate(self, node: Node, data: Array, indices: Array) -> Arrays:
+        batch, depth = node["batch_dims"], indices.shape[-1]
         if (
             not depth
             or data.shape[:batch] != indices.shape[:batch]
@@ -136,6 +141,14 @@ class GatherND(Op):
             return None
         leading = np.indices(indices.shape[:-1], sparse=True)[:batch]
         return np.asarray(data[(*leading, *np.moveaxis(indices, -1, 0), ...)])
+
+    def axis_map(self, node: Node) -> Lanes:
+        (data, indices), shared = node.inputs, node["batch_dims"]
+        for axis in range(indices.rank - 1):
+            yield Lane({0: axis, 1: axis} if axis < shared else {1: axis}, [axis])
+        if isinstance(depth := indices.shape[-1], int):
+            for axis in range(shared + depth, data.rank):
+                yield Lane({0: axis}, [axis - data.rank + node.output.rank])
 
     def encode(self, node: Node, opset: int) -> Form | None:
         return Form(self.name, node.inputs, node.attrs if any(node.attrs.values()) else {})
@@ -147,5 +160,5 @@ class NonZero(Op):
         # For a scalar, onnxruntime gives one row and the standard none.
         return Info(dtypes.INT64, [len(shape) if shape else symbolic.unknown_size(), symbolic.unknown_size()])
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        return np.array(np.nonzero(inputs[0])) if inputs[0].ndim else None
+    def evaluate(self, node: Node, x: Array) -> Arrays:
+        return np.array(np.nonzero(x)) if x.ndim else None

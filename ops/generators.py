@@ -11,6 +11,7 @@ import numpy as np
 from mo import symbolic
 from mo.errors import ModelError
 from mo.ir import (
+    Array,
     Arrays,
     ArrayTensor,
     Builder,
@@ -87,8 +88,8 @@ class ConstantOfShape(Op):
         except UnknownRankError:
             return Info(node["value"].dtype)
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        return np.broadcast_to(node["value"].array().reshape(()), inputs[0].ravel().tolist())
+    def evaluate(self, node: Node, shape: Array) -> Arrays:
+        return np.broadcast_to(node["value"].array().reshape(()), shape.ravel().tolist())
 
     def defer(self, node: Node, shape: tuple[int, ...], *inputs: Tensor) -> Tensor | None:
         def rows(start: int, stop: int) -> Any:

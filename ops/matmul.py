@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mo.ir import Array, Arrays, Builder, Form, Info, Infos, Node, Op, Shape, Value, Values, dtypes
+from mo.ir import Array, Arrays, Builder, Form, Info, Infos, Lane, Lanes, Node, Op, Shape, Value, Values, dtypes
 from mo.ops.common import broadcast_shapes, require_rank, widened
 from mo.ops.fallback import EvaluatedByReference
 from mo.ops.operands import shape_of_rank
@@ -30,6 +30,16 @@ class MatMul(Op):
         a, b = map(widened, inputs)
         return np.asarray(a @ b) if a.size * b.shape[-1] <= _MOST_PRODUCTS else None
 
+    def axis_map(self, node: Node) -> Lanes:
+        left, right = (value.rank for value in node.inputs)
+        stacked = max(left, right, 2) - 2
+        for axis in range(stacked):
+            yield Lane({at: axis - stacked - 2 for at, own in enumerate((left, right)) if own > 1}, [axis])
+        if left > 1:
+            yield Lane({0: left - 2}, [stacked])
+        if right > 1:
+            yield Lane({1: right - 1}, [node.output.rank - 1])
+
     def multiply_accumulates(self, node: Node) -> Dim:
         return product([*node.output.shape, node.inputs[0].shape[-1]])
 
@@ -50,21 +60,26 @@ class Gemm(Op):
         require_equal(inner, other_inner, "the inner sizes")
         return Info(node.inputs[0].dtype, [*rows, columns])
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+    def evaluate(self, node: Node, a: Array, b: Array, c: Array | None = None) -> Arrays:
         a, b = (
             widened(x).swapaxes(-1, -min(x.ndim, 2)) if node[name] else widened(x)
-            for x, name in zip(inputs, ("transA", "transB"), strict=False)
+            for x, name in ((a, "transA"), (b, "transB"))
         )
         if a.dtype.kind != "f" or a.size * b.shape[-1] > _MOST_PRODUCTS:
             return None
         result: Array = node["alpha"] * (a @ b)
-        if node.input(2) and node["beta"]:
-            if inputs[2].ndim > result.ndim or any(
-                n not in (1, m) for n, m in zip(inputs[2].shape[::-1], result.shape[::-1], strict=False)
+        if c is not None and node["beta"]:
+            if c.ndim > result.ndim or any(
+                n not in (1, m) for n, m in zip(c.shape[::-1], result.shape[::-1], strict=False)
             ):
                 return None
-            result = result + node["beta"] * widened(inputs[2])
+            result = result + node["beta"] * widened(c)
         return result
+
+    def axis_map(self, node: Node) -> Lanes:
+        if node.output.rank == 2:
+            yield Lane({0: int(bool(node["transA"])), 2: -2}, [0])
+            yield Lane({1: int(not node["transB"]), 2: -1}, [1])
 
     def multiply_accumulates(self, node: Node) -> Dim:
         return product([*node.output.shape, self._left(node)[-1]])
@@ -89,9 +104,18 @@ class Gemm(Op):
         return build.Add(result, times(bias, node["beta"])) if bias and node["beta"] else result
 
 
+def _quantized_rows(node: Node, weights: Value, scales_and_zeros: tuple[int, ...]) -> Lanes:
+    """The rows pass through where all are quantized alike."""
+    if weights.rank == 2 and all(set(value.shape) <= {1} for at in scales_and_zeros if (value := node.input(at))):
+        yield from (Lane({0: axis}, [axis]) for axis in range(node.inputs[0].rank - 1))
+
+
 class MatMulInteger(EvaluatedByReference):
     def infer(self, node: Node) -> Infos:
         return Info(dtypes.INT32, matmul_shape(*node.inputs[:2]))
+
+    def axis_map(self, node: Node) -> Lanes:
+        return _quantized_rows(node, node.inputs[1], (2,))
 
     def multiply_accumulates(self, node: Node) -> Dim:
         return MatMul().multiply_accumulates(node)
@@ -100,6 +124,9 @@ class MatMulInteger(EvaluatedByReference):
 class QLinearMatMul(EvaluatedByReference):
     def infer(self, node: Node) -> Infos:
         return Info(node.inputs[7].dtype, matmul_shape(node.inputs[0], node.inputs[3]))
+
+    def axis_map(self, node: Node) -> Lanes:
+        return _quantized_rows(node, node.inputs[3], (1, 2, 6, 7))
 
     def multiply_accumulates(self, node: Node) -> Dim:
         return MatMul().multiply_accumulates(node)

@@ -8,7 +8,24 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import Array, Arrays, Axes, Builder, Form, Info, Infos, Node, Op, Tensor, Value, Values, checked_axes, dtypes
+from mo.ir import (
+    Array,
+    Arrays,
+    Axes,
+    Builder,
+    Form,
+    Info,
+    Infos,
+    Lane,
+    Lanes,
+    Node,
+    Op,
+    Tensor,
+    Value,
+    Values,
+    checked_axes,
+    dtypes,
+)
 from mo.ir.tensor import transposed
 from mo.ops.common import broadcast_shapes, sizes, unknown_shape
 from mo.ops.elementwise import cast_like, has_foreign_type
@@ -28,11 +45,14 @@ class Transpose(Op):
             raise ModelError(f"perm {list(perm)} is no permutation of {x.rank} axes")
         return Info(x.dtype, [x.shape[axis] for axis in perm])
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        return np.transpose(inputs[0], permutation(node))
+    def evaluate(self, node: Node, x: Array) -> Arrays:
+        return np.transpose(x, permutation(node))
 
     def defer(self, node: Node, shape: tuple[int, ...], *inputs: Tensor) -> Tensor | None:
         return transposed(inputs[0], permutation(node))
+
+    def axis_map(self, node: Node) -> Lanes:
+        return (Lane({0: source}, [axis]) for axis, source in enumerate(permutation(node)))
 
 
 def permutation(transpose: Node) -> tuple[int, ...]:
@@ -48,11 +68,14 @@ class Expand(Op):
         x, target = node.inputs
         return Info(x.dtype, broadcast_shapes([x.shape, tuple(sizes(target, "a size"))]))
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        return np.broadcast_to(inputs[0], np.broadcast_shapes(inputs[0].shape, tuple(inputs[1].ravel().tolist())))
+    def evaluate(self, node: Node, x: Array, shape: Array) -> Arrays:
+        return np.broadcast_to(x, np.broadcast_shapes(x.shape, tuple(shape.ravel().tolist())))
 
     def axes(self, node: Node) -> Axes | None:
         return Axes(broadcasts=True, vectors=(1,))
+
+    def axis_map(self, node: Node) -> Lanes:
+        return (Lane({0: axis - node.output.rank}, [axis], sizes=1) for axis in range(node.output.rank))
 
 
 class Tile(Op):
@@ -65,11 +88,14 @@ class Tile(Op):
             raise ModelError("there must be one number of repeats for each axis")
         return Info(x.dtype, [product(pair) for pair in zip(x.shape, repeats, strict=True)])
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        return np.tile(inputs[0], inputs[1].ravel().tolist())
+    def evaluate(self, node: Node, x: Array, repeats: Array) -> Arrays:
+        return np.tile(x, repeats.ravel().tolist())
 
     def axes(self, node: Node) -> Axes | None:
         return Axes(vectors=(1,))
+
+    def axis_map(self, node: Node) -> Lanes:
+        return (Lane({0: axis}, [axis]) for axis, count in enumerate(node.inputs[1].dims or ()) if count == 1)
 
 
 class Pad(Op):
@@ -119,6 +145,9 @@ class Pad(Op):
     def axes(self, node: Node) -> Axes | None:
         return Axes(names=3) if node.input(3) else Axes(pads=(1,))
 
+    def axis_map(self, node: Node) -> Lanes:
+        return (Lane({0: axis}, [axis]) for axis, pair in enumerate(self.widths(node) or ()) if pair == (0, 0))
+
     def encode(self, node: Node, opset: int) -> Form | None:
         if (opset >= 11 and has_foreign_type(node, 2)) or (opset < 19 <= node.opset and node["mode"] == "wrap"):
             return None
@@ -153,9 +182,8 @@ class Trilu(Op):
             require_single(diagonal, "k")
         return Info(node.inputs[0].dtype, node.inputs[0].shape)
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        diagonal = inputs[1].item() if len(inputs) > 1 and inputs[1] is not None else 0
-        return np.asarray((np.triu if node["upper"] else np.tril)(inputs[0], diagonal))
+    def evaluate(self, node: Node, x: Array, k: Array | None = None) -> Arrays:
+        return np.asarray((np.triu if node["upper"] else np.tril)(x, 0 if k is None else k.item()))
 
     def axes(self, node: Node) -> Axes | None:
         rank = node.inputs[0].rank

@@ -100,9 +100,9 @@ class BatchNormalization(Op):
             _require_one_each(x.shape[1] if x.rank > 1 else 1, node.inputs[1:])
         return [Info(x.dtype, x.info.shape), *[Info(mean.dtype, mean.info.shape)] * 4]
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x = widened(inputs[0])
-        scale, bias, mean, variance = (_along_channels(array, x.ndim) for array in inputs[1:])
+    def evaluate(self, node: Node, x: Array, *vectors: Array) -> Arrays:
+        x = widened(x)
+        scale, bias, mean, variance = (_along_channels(array, x.ndim) for array in vectors)
         if not node["training_mode"]:
             normal = (x - mean) / np.sqrt(variance + node["epsilon"])
             return normal * scale + bias if len(node.outputs) == 1 else None
@@ -218,6 +218,7 @@ class RMSNormalization(TrailingNormalization):
 
 
 class InstanceNormalization(Op):
+    batched = (0,)
     defaults = {"epsilon": _EPSILON}
 
     def infer(self, node: Node) -> Infos:
@@ -225,9 +226,9 @@ class InstanceNormalization(Op):
         _require_one_each(require_rank(x, 2)[1], node.inputs[1:])
         return Info(x.dtype, x.shape)
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x = widened(inputs[0])
-        scale, bias = (_along_channels(array, x.ndim) for array in inputs[1:])
+    def evaluate(self, node: Node, x: Array, *vectors: Array) -> Arrays:
+        x = widened(x)
+        scale, bias = (_along_channels(array, x.ndim) for array in vectors)
         return _standardized(x, range(2, x.ndim), node["epsilon"])[0] * scale + bias if x.size else x
 
     def axes(self, node: Node) -> Axes | None:
@@ -243,6 +244,7 @@ class InstanceNormalization(Op):
 class GroupNormalization(Op):
     """Opset 18 had a scale and a bias for each group, not each channel, which the attribute `per_group` records."""
 
+    batched = (0,)
     defaults = {"epsilon": _EPSILON, "stash_type": dtypes.FLOAT, "per_group": 0}
 
     def infer(self, node: Node) -> Infos:
@@ -254,12 +256,12 @@ class GroupNormalization(Op):
         _require_one_each(groups if node["per_group"] else channels, node.inputs[1:])
         return Info(x.dtype, x.shape)
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x = widened(inputs[0])
+    def evaluate(self, node: Node, x: Array, *vectors: Array) -> Arrays:
+        x = widened(x)
         if not x.size:
             return x
         normal = _standardized(x.reshape(len(x), node["num_groups"], -1), [2], node["epsilon"])[0].reshape(x.shape)
-        scale, bias = (_along_channels(np.repeat(array, x.shape[1] // array.size), x.ndim) for array in inputs[1:])
+        scale, bias = (_along_channels(np.repeat(array, x.shape[1] // array.size), x.ndim) for array in vectors)
         return np.asarray(normal * scale + bias)
 
     def decode(self, form: Form, opset: int, constant: Callable[[Tensor], Value]) -> None:
@@ -298,8 +300,8 @@ class LpNormalization(Op):
             raise ModelError("p must be 1 or 2")
         return Info(x.dtype, x.shape)
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x = widened(inputs[0])
+    def evaluate(self, node: Node, x: Array) -> Arrays:
+        x = widened(x)
         norm = (np.abs(x) ** node["p"]).sum(node["axis"], keepdims=True) ** (1 / node["p"])
         return np.where(norm == 0, 0, x / norm)
 
@@ -326,8 +328,8 @@ class MeanVarianceNormalization(Op):
         rank = node.inputs[0].rank
         return checked_axes(node["axes"], rank) or list(range(rank))
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x = widened(inputs[0])
+    def evaluate(self, node: Node, x: Array) -> Arrays:
+        x = widened(x)
         if not x.size or max(node["axes"], default=0) >= x.ndim:
             return None
         _, mean, variance = _standardized(x, self._axes(node), 0)
@@ -356,6 +358,7 @@ class MeanVarianceNormalization(Op):
 
 
 class LRN(Op):
+    batched = (0,)
     defaults = {"alpha": 1e-4, "beta": 0.75, "bias": 1.0}
 
     def infer(self, node: Node) -> Infos:
@@ -363,8 +366,8 @@ class LRN(Op):
             raise ModelError("the size must be positive")
         return Info(node.inputs[0].dtype, require_rank(node.inputs[0], 2))
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x, size = widened(inputs[0]), node["size"]
+    def evaluate(self, node: Node, x: Array) -> Arrays:
+        x, size = widened(x), node["size"]
         sums = np.zeros_like(x)
         for channel in range(x.shape[1]):
             sums[:, channel] = np.square(x[:, max(channel - (size - 1) // 2, 0) : channel + size // 2 + 1]).sum(1)

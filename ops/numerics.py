@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from mo.ir import Arrays, Builder, Node, Values, dtypes
+from mo.ir import Array, Arrays, Builder, Node, Values, dtypes
 from mo.ops.elementwise import Elementwise
 
 
@@ -14,8 +12,8 @@ class IsInf(Elementwise):
     defaults = {"detect_negative": 1, "detect_positive": 1}
     result_dtype = dtypes.BOOL
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x = inputs[0].astype(np.float64)
+    def evaluate(self, node: Node, x: Array) -> Arrays:
+        x = x.astype(np.float64)
         return np.asarray(np.isinf(x) & np.where(x > 0, node["detect_positive"], node["detect_negative"]).astype(bool))
 
     def lower(self, node: Node, build: Builder) -> Values:

@@ -76,11 +76,11 @@ class QuantizeLinear(_Linear):
     def implied_dtype(self, node: Node) -> int:
         return zero.dtype if (zero := node.input(2)) else dtypes.UINT8
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x, dtype = inputs[0], element_type(node, "output_dtype", self.implied_dtype(node))
-        aligned = self._aligned(node, *inputs)
+    def evaluate(self, node: Node, x: Array, *operands: Any) -> Arrays:
+        dtype = element_type(node, "output_dtype", self.implied_dtype(node))
+        aligned = self._aligned(node, x, *operands)
         if aligned is None or x.dtype != np.float32 or dtype not in dtypes.INTEGERS:
-            return super().evaluate(node, *inputs)
+            return super().evaluate(node, x, *operands)
         scale, zero = aligned
         steps = np.rint(x / scale) + zero
         return None if np.isnan(steps).any() else np.asarray(np.clip(steps, *dtypes.integer_range(dtype)))
@@ -101,10 +101,10 @@ class DequantizeLinear(_Linear):
     def stays(self, node: Node) -> bool:
         return feeds_other_nodes(node)
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x, aligned = inputs[0], self._aligned(node, *inputs)
+    def evaluate(self, node: Node, x: Array, *operands: Any) -> Arrays:
+        aligned = self._aligned(node, x, *operands)
         if aligned is None or x.dtype.kind not in "iu":
-            return super().evaluate(node, *inputs)
+            return super().evaluate(node, x, *operands)
         scale, zero = aligned
         return np.asarray((x.astype(np.int32) - zero).astype(np.float32) * scale)
 

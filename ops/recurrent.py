@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mo import symbolic
-from mo.ir import Builder, Info, Infos, Node, Values
+from mo.ir import Builder, Info, Infos, Lane, Lanes, Node, Values
 from mo.ops.fallback import EvaluatedByReference
 from mo.ops.operands import shape_of_rank
 from mo.symbolic import Dim, product, require_equal
@@ -27,6 +27,10 @@ class Recurrent(EvaluatedByReference, register=False):
         every = [batch, steps, directions, hidden] if batch_first else [steps, directions, batch, hidden]
         last = Info(x.dtype, [batch, directions, hidden] if batch_first else [directions, batch, hidden])
         return [Info(x.dtype, every), last, last]
+
+    def axis_map(self, node: Node) -> Lanes:
+        axis = 0 if node["layout"] else 1
+        yield Lane({0: axis, 4: 0, 5: axis, 6: axis}, [2 * axis, axis, axis][: len(node.outputs)])
 
     def multiply_accumulates(self, node: Node) -> Dim:
         weights = sum(product(value.shape) for value in node.inputs[1:3])

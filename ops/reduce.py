@@ -9,7 +9,22 @@ from typing import Any
 import numpy as np
 
 from mo import symbolic
-from mo.ir import Array, Arrays, Axes, Builder, Form, Info, Infos, Node, Op, Rank, Values, checked_axis, dtypes
+from mo.ir import (
+    Array,
+    Arrays,
+    Axes,
+    Builder,
+    Form,
+    Info,
+    Infos,
+    Lanes,
+    Node,
+    Op,
+    Rank,
+    Values,
+    checked_axis,
+    dtypes,
+)
 from mo.ops.common import replaced, unknown_shape, vector_length, widened
 from mo.symbolic import Dim
 
@@ -40,8 +55,8 @@ class Reduce(Op, register=False):
             return Info(x.dtype, [1 if axis in axes else dim for axis, dim in enumerate(x.shape)])
         return Info(x.dtype, [dim for axis, dim in enumerate(x.shape) if axis not in axes])
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x = widened(inputs[0])
+    def evaluate(self, node: Node, x: Array, *_: Any) -> Arrays:
+        x = widened(x)
         if x.dtype.kind != "f" and not self.exact_on_integers:
             return None
         along = partial(
@@ -68,6 +83,9 @@ class Reduce(Op, register=False):
         if given is None or given.info.shape == (0,):
             return Axes()
         return Axes(names=1, rank=Rank.KEPT if node["keepdims"] else Rank.DROPPED)
+
+    def axis_map(self, node: Node) -> Lanes:
+        return () if self.reduced_axes(node) == list(range(node.inputs[0].rank)) else super().axis_map(node)
 
     def encode(self, node: Node, opset: int) -> Form | None:
         form = super().encode(node, opset)
@@ -159,8 +177,8 @@ class ArgReduce(Op, register=False):
             dtypes.INT64, replaced(shape, checked_axis(node["axis"], len(shape)), *[1] * bool(node["keepdims"]))
         )
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x, axis, last = widened(inputs[0]), node["axis"], node["select_last_index"]
+    def evaluate(self, node: Node, x: Array) -> Arrays:
+        x, axis, last = widened(x), node["axis"], node["select_last_index"]
         if not x.size or np.isnan(x).any():
             return None
         found = np.asarray(type(self).find(np.flip(x, axis) if last else x, axis, keepdims=bool(node["keepdims"])))

@@ -9,12 +9,15 @@ import numpy as np
 from mo import symbolic
 from mo.errors import ModelError
 from mo.ir import (
+    Array,
     Arrays,
     Axes,
     Builder,
     Form,
     Info,
     Infos,
+    Lane,
+    Lanes,
     Node,
     Op,
     Rank,
@@ -49,9 +52,12 @@ class Dropout(Op):
         mask = Info(dtypes.BOOL if node.opset >= 10 else x.dtype, x.info.shape)
         return [x.info.without_value() if self.is_random(node) else x.info, mask]
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+    def evaluate(self, node: Node, x: Array, *_: Any) -> Arrays:
         # onnxruntime leaves the mask of the old versions unset.
-        return [inputs[0], np.ones(inputs[0].shape, bool)] if node.opset >= 12 else None
+        return [x, np.ones(x.shape, bool)] if node.opset >= 12 else None
+
+    def axis_map(self, node: Node) -> Lanes:
+        return (Lane({0: axis}, [axis] * len(node.outputs)) for axis in range(node.output.rank))
 
 
 class Reshaping(Op, register=False):
@@ -66,9 +72,9 @@ class Reshaping(Op, register=False):
     def infer(self, node: Node) -> Infos:
         return Info(node.inputs[0].dtype, self.shape(node))
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
+    def evaluate(self, node: Node, x: Array, *_: Any) -> Arrays:
         shape: Any = self.shape(node)
-        return np.reshape(inputs[0], shape)
+        return np.reshape(x, shape)
 
     def defer(self, node: Node, shape: tuple[int, ...], *inputs: Tensor) -> Tensor | None:
         return inputs[0].reshaped(shape)

@@ -19,6 +19,8 @@ from mo.ir import (
     Form,
     Info,
     Infos,
+    Lane,
+    Lanes,
     Node,
     Tensor,
     Value,
@@ -33,7 +35,7 @@ from mo.symbolic import Dim
 ROI, SCALES, SIZES = 1, 2, 3
 _COORDINATES = "coordinate_transformation_mode"
 _BY_DIRECTION = "floor_up_ceil_down"  # how opset 10 picks the nearest element; later ones have no such mode
-_MOST_NUMERATOR, _MOST_DENOMINATOR = 32, 1024
+_MOST_NUMERATOR, _MOST_DENOMINATOR = 32, 1024  # of a ratio that float32 multiplies by exactly enough
 
 
 def scaled(size: Dim, scale: float) -> Dim:
@@ -131,6 +133,17 @@ class Resize(EvaluatedByReference):
             return Axes(names="axes")
         vectors = tuple(position for position in (SCALES, SIZES) if _given(node, position))
         return Axes(vectors=vectors, pads=(ROI,) if _given(node, ROI) else ())
+
+    def axis_map(self, node: Node) -> Lanes:
+        rank, scales = node.output.rank, _given(node, SCALES)
+        resized = self._resized_axes(node, rank)
+        yield from (Lane({0: axis}, [axis]) for axis in range(rank) if axis not in resized)
+        if node[_COORDINATES] == "tf_crop_and_resize" or node["keep_aspect_ratio_policy"] != "stretch":
+            return
+        if _given(node, SIZES):
+            yield from (Lane({0: axis}, [axis], SIZES) for axis in resized if "axes" not in node.attrs)
+        elif scales and (factors := scales.array) is not None:
+            yield from (Lane({0: axis}, [axis]) for axis, factor in zip(resized, factors, strict=False) if factor == 1)
 
     def decode(self, form: Form, opset: int, constant: Callable[[Tensor], Value]) -> None:
         if opset >= 11:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from mo.ir import Array, Arrays, Axes, Form, Info, Infos, Node, Op, checked_axis
+from mo.ir import Array, Arrays, Axes, Form, Info, Infos, Lane, Lanes, Node, Op, checked_axis
 from mo.ops.common import widened
 from mo.ops.fallback import evaluate_by_reference
 from mo.ops.gather import all_inside, own_positions
@@ -24,8 +22,7 @@ class Scattering(Op, register=False):
     def infer(self, node: Node) -> Infos:
         return Info(node.inputs[0].dtype, node.inputs[0].shape)
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        data, indices, updates = inputs
+    def evaluate(self, node: Node, data: Array, indices: Array, updates: Array) -> Arrays:
         result, where = widened(data).copy(), self.positions(node, data, indices)
         if where is None or result[where].shape != updates.shape:
             return None
@@ -35,7 +32,7 @@ class Scattering(Op, register=False):
         if data.dtype == object:
             return None
         if node["reduction"] not in self._REDUCTIONS:
-            return evaluate_by_reference(node, *inputs)
+            return evaluate_by_reference(node, data, indices, updates)
         self._REDUCTIONS[node["reduction"]].at(result, where, widened(updates))
         return result
 
@@ -64,3 +61,9 @@ class ScatterND(Scattering):
             indices.ndim and 0 < indices.shape[-1] <= data.ndim and all_inside(indices, data.shape[: indices.shape[-1]])
         )
         return tuple(np.moveaxis(indices, -1, 0)) if fits else None
+
+    def axis_map(self, node: Node) -> Lanes:
+        data, indices, updates = node.inputs
+        if isinstance(depth := indices.shape[-1], int):
+            for axis in range(depth, data.rank):
+                yield Lane({0: axis, 2: axis - data.rank + updates.rank}, [axis])

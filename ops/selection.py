@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from mo import symbolic
-from mo.ir import SMALL, Arrays, ArrayTensor, Info, Infos, Node, Op, checked_axis, dtypes
+from mo.ir import SMALL, Array, Arrays, ArrayTensor, Info, Infos, Node, Op, checked_axis, dtypes
 from mo.ops.common import replaced
 from mo.ops.fallback import EvaluatedByReference
 from mo.ops.operands import element_type, one_size, shape_of_rank
@@ -59,6 +57,6 @@ class EyeLike(Op):
             return Info.constant(ArrayTensor(np.eye(rows, columns, node["k"]), dtype))  # whatever the input holds
         return Info(dtype, shape)
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        rows, columns = inputs[0].shape
+    def evaluate(self, node: Node, x: Array) -> Arrays:
+        rows, columns = x.shape
         return np.asarray(np.eye(rows, columns, node["k"], np.uint8))

@@ -51,6 +51,7 @@ class DFT(EvaluatedByReference):
 
 
 class STFT(EvaluatedByReference):
+    batched = (0,)
     defaults = {"onesided": 1}
 
     def infer(self, node: Node) -> Infos:

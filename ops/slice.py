@@ -92,8 +92,8 @@ class Slice(Op):
             return Info(x.dtype, unknown_shape(x.rank))
         return Info(x.dtype, [symbolic.unknown_size() if axis in axes else dim for axis, dim in enumerate(x.shape)])
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        return None if (spans := self.spans(node)) is None else take(inputs[0], spans)
+    def evaluate(self, node: Node, x: Array, *_: Any) -> Arrays:
+        return None if (spans := self.spans(node)) is None else take(x, spans)
 
     def defer(self, node: Node, shape: tuple[int, ...], *inputs: Tensor) -> Tensor | None:
         data, spans = inputs[0], self.spans(node) or {}

@@ -29,8 +29,8 @@ class Normalized(Op, register=False):
         self.spanned_axes(node)
         return Info(node.inputs[0].dtype, node.inputs[0].shape)
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x, axis = widened(inputs[0]), self.spanned_axes(node)[0]
+    def evaluate(self, node: Node, x: Array) -> Arrays:
+        x, axis = widened(x), self.spanned_axes(node)[0]
         if not x.size:
             return x
         if self.breaks_ties and np.isnan(x).any():

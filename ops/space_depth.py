@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from mo.errors import ModelError
-from mo.ir import Arrays, Builder, Form, Info, Infos, Node, Op, Shape, Values
+from mo.ir import Array, Arrays, Builder, Form, Info, Infos, Node, Op, Shape, Values
 from mo.symbolic import Dim, require_equal, resolve
 
 
 class BlockShuffle(Op, register=False):
     """A reshape to six axes, a Transpose, and a reshape to four again."""
 
+    batched = (0,)
     defaults = {"mode": "DCR"}
     moves = (0,)
     always_evaluates = True
@@ -32,8 +33,7 @@ class BlockShuffle(Op, register=False):
             raise ModelError("it needs an input of rank 4, a positive block size and the mode DCR or CRD")
         return Info(x.dtype, self.merged(node, x.shape))
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        x = inputs[0]
+    def evaluate(self, node: Node, x: Array) -> Arrays:
         split: Any = self.split(x.shape, node["blocksize"], node["mode"])
         merged: Any = self.merged(node, x.shape)
         return np.reshape(x.reshape(split).transpose(self.perms[node["mode"]]), merged)

@@ -9,7 +9,7 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import Arrays, Axes, Builder, Info, Infos, Node, Op, Value, Values, checked_axes, dtypes
+from mo.ir import Array, Arrays, Axes, Builder, Info, Infos, Node, Op, Value, Values, checked_axes, dtypes
 from mo.ir.builder import Operand
 from mo.ops.common import as_int64, require_indices, vector_length
 from mo.ops.slice import FAR, TO_END, TO_FRONT, span
@@ -107,8 +107,8 @@ class StridedSlice(Op):
                 shape.append(symbolic.unknown_size())
         return Info(node.inputs[0].dtype, shape)
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        begins, ends, steps = inputs[1].tolist(), inputs[2].tolist(), self._steps(node) or []
+    def evaluate(self, node: Node, x: Array, begins: Array, ends: Array, *_: Any) -> Arrays:
+        steps = self._steps(node) or []
 
         def index(item: Item) -> Any:
             action, entry, has_begin, has_end = item
@@ -116,7 +116,7 @@ class StridedSlice(Op):
                 return slice(begins[entry] if has_begin else None, ends[entry] if has_end else None, steps[entry])
             return begins[entry] if action is Action.SHRINK else slice(None) if action is Action.KEEP else None
 
-        return np.asarray(inputs[0][(*map(index, self.items(node)), ...)])
+        return np.asarray(x[(*map(index, self.items(node)), ...)])
 
     def axes(self, node: Node) -> Axes | None:
         """With an ellipsis or a change of rank, Transposes wait until the node is lowered."""

@@ -18,6 +18,7 @@ _COORDINATES = "coordinate_transformation_mode"
 class GridSample(EvaluatedByReference):
     """Before opset 20 it took images only, and its modes were named for two dimensions."""
 
+    batched = (0, 1)
     defaults = {"align_corners": 0, "mode": "linear", "padding_mode": "zeros"}
 
     def infer(self, node: Node) -> Infos:
@@ -97,6 +98,8 @@ class CenterCropPad(EvaluatedByReference):
 
 
 class Col2Im(EvaluatedByReference):
+    batched = (0,)
+
     def infer(self, node: Node) -> Infos:
         x, image, block = node.inputs[0], sizes(node.inputs[1], "a size"), sizes(node.inputs[2], "a block's size")
         batch, rows, _ = shape_of_rank(x, 3)

@@ -3,7 +3,7 @@
 Imports only symbolic, options, catalogue and errors.
 """
 
-from mo.ir.axes import Axes, Rank, checked_axes, checked_axis
+from mo.ir.axes import Axes, Lane, Lanes, Rank, checked_axes, checked_axis, lanes_of
 from mo.ir.builder import Builder
 from mo.ir.graph import Graph, Input
 from mo.ir.info import Info, OptionalInfo, OtherInfo, SequenceInfo, Shape
@@ -24,6 +24,8 @@ __all__ = [
     "Info",
     "Infos",
     "Input",
+    "Lane",
+    "Lanes",
     "Node",
     "Op",
     "OptionalInfo",
@@ -37,4 +39,5 @@ __all__ = [
     "Values",
     "checked_axes",
     "checked_axis",
+    "lanes_of",
 ]

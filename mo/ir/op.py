@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from mo.catalogue import Registry
-from mo.ir.axes import Axes
+from mo.catalogue import Registry, is_ours
+from mo.ir.axes import Axes, Lane, Lanes
 from mo.ir.info import Info
 from mo.ir.node import ABSENT, Node, Value
 from mo.ir.tensor import Array, ArrayTensor, Tensor
@@ -46,6 +46,7 @@ class Op:
     standard = True  # False for an operator that no runtime knows, which must be lowered
     commutative = False
     moves: tuple[int, ...] | slice = ()  # inputs whose elements `evaluate` only moves, so they may be symbolic
+    batched: tuple[int, ...] = ()  # inputs whose axis 0 is a batch, which becomes axis 0 of the only output
     always_evaluates = False  # once `infer` has passed, `evaluate` neither fails nor declines
 
     def __init_subclass__(cls, register: bool = True) -> None:
@@ -63,8 +64,11 @@ class Op:
         """
         raise NotImplementedError(f"{type(self).__name__} defines no infer()")
 
-    def evaluate(self, node: Node, *inputs: Any) -> Arrays:
-        """The outputs for constant inputs (arrays, or None where left out). None declines to fold."""
+    def evaluate(self, node: Node, *inputs: Any, **_: Any) -> Arrays:
+        """The outputs for constant inputs (arrays, or None where left out). None declines to fold.
+
+        No keyword is ever passed: `**_` tells type checkers that a subclass may name its inputs.
+        """
         return None
 
     def evaluate_symbolic(self, node: Node) -> Arrays:
@@ -97,6 +101,14 @@ class Op:
     def axes(self, node: Node) -> Axes | None:
         """Which operands refer to axes; None if a Transpose cannot pass through this node."""
         return None
+
+    def axis_map(self, node: Node) -> Lanes:
+        """The axes that pass through the node, which `lanes_of` reads. The default serves `batched` and `axes`."""
+        if self.batched:
+            return [Lane(dict.fromkeys(self.batched, 0), [0])]
+        # An extension's `axes` promises only that axes can be permuted, which also holds for a sum over all of them.
+        axes = self.axes(node) if is_ours(type(self).__module__) else None
+        return axes.unnamed_lanes(node) if axes else ()
 
     def decode(self, form: Form, opset: int, constant: Callable[[Tensor], Value]) -> None:
         """Turn what a file of this opset holds into the newest form. The default serves `promoted`."""

@@ -1,7 +1,7 @@
 """A permutation for each node of one graph, and what the Transposes that it takes would cost.
 
-The graph's own Transposes are looked through: each reader wants some layout of a `Source`, and every layout but the
-one in which the source is made takes a Transpose. Changing one node's permutation reprices only its own tensors.
+The graph's own Transposes are looked through: each reader wants some layout of an `Origin`, and every layout but the
+one in which the origin is made takes a Transpose. Changing one node's permutation reprices only its own tensors.
 """
 
 from __future__ import annotations
@@ -39,17 +39,17 @@ FREE = Cost()
 
 
 class View(NamedTuple):
-    """A value, as `transpose(source, perm)`."""
+    """A value, as `transpose(origin, perm)`."""
 
-    source: Source
+    origin: Origin
     perm: Perm
 
-    def of_source(self, layout: Layout) -> Layout:
+    def of_origin(self, layout: Layout) -> Layout:
         return composed(self.perm, layout)
 
 
 @dataclass(eq=False)
-class Source:
+class Origin:
     """A tensor that is no Transpose of another."""
 
     value: Value
@@ -76,7 +76,7 @@ class Source:
         return Cost(nodes=sum(NEW in layout for layout in others)).plus(self.transposing, transposes)
 
 
-class Plan:
+class LayoutPlan:
     def __init__(self, graph: Graph, build: Rewrite) -> None:
         self.graph = graph
         self.build = build
@@ -107,52 +107,52 @@ class Plan:
             root = value
             while root.producer and self.looks_through(root.producer):
                 root = root.producer.inputs[0]
-            self._add_source(root)
+            self._add_origin(root)
         return self._views[value]
 
-    def _add_source(self, root: Value) -> None:
+    def _add_origin(self, root: Value) -> None:
         stored = root.const if root.graph is None and not isinstance(root.const, SparseTensor) else None
-        source = Source(root, identity(root.rank), stored, FREE, FREE)
-        pending = [(root, source.made)]
+        origin = Origin(root, identity(root.rank), stored, FREE, FREE)
+        pending = [(root, origin.made)]
         while pending:
             value, perm = pending.pop()
-            source.views[value] = perm
-            view = self._views[value] = View(source, perm)
+            origin.views[value] = perm
+            view = self._views[value] = View(origin, perm)
             for reader, position in value.uses:
                 if self.looks_through(reader):
-                    pending.append((reader.output, view.of_source(permutation(reader))))
+                    pending.append((reader.output, view.of_origin(permutation(reader))))
                 elif reader.kind != Formula.kind:  # any layout has the sizes
-                    source.readers.append((reader, position))
-                    source.wanted[perm] += 1
-        misplaced = root.dtype not in _TRANSPOSABLE or any(map(_borders_quantization, source.views))
+                    origin.readers.append((reader, position))
+                    origin.wanted[perm] += 1
+        misplaced = root.dtype not in _TRANSPOSABLE or any(map(_borders_quantization, origin.views))
         elements = math.prod(dim if isinstance(dim, int) else _USUAL_SIZE for dim in root.shape)
-        source.transposing = Cost(misplaced, 1, elements)
-        source.cost = source.priced()
+        origin.transposing = Cost(misplaced, 1, elements)
+        origin.cost = origin.priced()
 
     def perm(self, member: Permutable) -> Perm:
         return self.perms.get(member) or identity(member.rank)
 
-    def wanted(self, member: Permutable, position: int) -> tuple[Source, Layout]:
+    def wanted(self, member: Permutable, position: int) -> tuple[Origin, Layout]:
         view = self.view(member.node.inputs[position])
-        return view.source, view.of_source(member.input_layout(position, self.perm(member)))
+        return view.origin, view.of_origin(member.input_layout(position, self.perm(member)))
 
     def permute(self, member: Permutable, perm: Perm) -> None:
         before, node = self.perm(member), member.node
-        sources = []
+        origins = []
         for position in member.inputs:
             view = self.view(node.inputs[position])
-            wanted, old = view.source.wanted, view.of_source(member.input_layout(position, before))
-            wanted[view.of_source(member.input_layout(position, perm))] += 1
+            wanted, old = view.origin.wanted, view.of_origin(member.input_layout(position, before))
+            wanted[view.of_origin(member.input_layout(position, perm))] += 1
             wanted[old] -= 1
             if not wanted[old]:
                 wanted.pop(old)
-            sources.append(view.source)
+            origins.append(view.origin)
         for index in member.outputs:
-            sources.append(self.view(node.outputs[index]).source)
-            sources[-1].made = member.output_layout(index, perm)
-        for source in sources:
-            if (cost := source.priced()) != source.cost:
-                self.change, source.cost = self.change.plus(cost).plus(source.cost, -1), cost
+            origins.append(self.view(node.outputs[index]).origin)
+            origins[-1].made = member.output_layout(index, perm)
+        for origin in origins:
+            if (cost := origin.priced()) != origin.cost:
+                self.change, origin.cost = self.change.plus(cost).plus(origin.cost, -1), cost
         was_changing = self.perms.pop(member, None) is not None
         if perm != identity(member.rank):
             self.perms[member] = perm
@@ -163,12 +163,12 @@ class Plan:
         """Build the nodes that change, and hand their results to the nodes that stay."""
         self.build.graph = self.graph
         changing = {member.node: member for member in self.perms}
-        supplies: dict[Source, _Supply] = {}
+        supplies: dict[Origin, _Supply] = {}
 
-        def supplied(source: Source, layout: Layout) -> Value:
-            if source not in supplies:
-                supplies[source] = _Supply(source, {perm: value for value, perm in source.views.items()})
-            return supplies[source].get(self.build, layout)
+        def supplied(origin: Origin, layout: Layout) -> Value:
+            if origin not in supplies:
+                supplies[origin] = _Supply(origin, {perm: value for value, perm in origin.views.items()})
+            return supplies[origin].get(self.build, layout)
 
         def operand(member: Permutable, position: int) -> Value:
             if position in member.inputs:
@@ -183,11 +183,11 @@ class Plan:
             for old, new in zip(node.outputs, member.rebuilt(self.build, self.perms[member], inputs), strict=True):
                 if old.name == "":
                     continue
-                source = self.view(old).source
-                supplies[source] = _Supply(source, {source.made: new})
-                for value, perm in source.views.items():
+                origin = self.view(old).origin
+                supplies[origin] = _Supply(origin, {origin.made: new})
+                for value, perm in origin.views.items():
                     if any(reader not in changing and not self.looks_through(reader) for reader, _ in value.uses):
-                        self.build.replace(value, supplied(source, perm))
+                        self.build.replace(value, supplied(origin, perm))
 
 
 def _borders_quantization(value: Value) -> bool:
@@ -195,9 +195,9 @@ def _borders_quantization(value: Value) -> bool:
 
 
 class _Supply(NamedTuple):
-    """The layouts of one source that exist so far."""
+    """The layouts of one origin that exist so far."""
 
-    source: Source
+    origin: Origin
     values: dict[Layout, Value]
 
     def get(self, build: Rewrite, layout: Layout) -> Value:
@@ -206,11 +206,11 @@ class _Supply(NamedTuple):
         return self.values[layout]
 
     def _built(self, build: Rewrite, layout: Layout) -> Value:
-        source, order = self.source, order_of(layout)
-        if (tensor := source.constant) is not None:
+        origin, order = self.origin, order_of(layout)
+        if (tensor := origin.constant) is not None:
             shape = tuple(1 if axis == NEW else tensor.shape[axis] for axis in layout)
             return build.constant(transposed(tensor, order).reshaped(shape))
         if order != layout:
             return build.Unsqueeze(self.get(build, order), [at for at, axis in enumerate(layout) if axis == NEW])
-        made, places = self.values[source.made], inverse(source.made)
-        return made if source.is_made_in(order) else build.Transpose(made, perm=[places[axis] for axis in order])
+        made, places = self.values[origin.made], inverse(origin.made)
+        return made if origin.is_made_in(order) else build.Transpose(made, perm=[places[axis] for axis in order])

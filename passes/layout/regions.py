@@ -10,14 +10,14 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from mo.ir import Graph, Node, Value, Values
+from mo.ir import Graph, Node, Values
 from mo.ops.formula import Formula
 from mo.ops.movement import permutation
-from mo.passes.layout.cost import Cost, Plan, Source
+from mo.passes.layout.cost import Cost, LayoutPlan, Origin
 from mo.passes.layout.permuting import Perm, Permutable, inverse, order_of
 from mo.rewriting.rule import Rewrite, Stage, graph_rule, rule
 
-_MOST_TRIES = 6  # permutations for one node
+_MOST_TRIES = 6  # permutations for one node, which keeps the time linear
 _NEGLIGIBLE = 4096  # elements that take about as long to move as a node takes to start
 
 
@@ -32,7 +32,7 @@ def permute_regions(graph: Graph, build: Rewrite) -> None:
     """f(transpose(x), axes) = transpose(f(x, permuted axes)), over whole regions, where fewer nodes remain."""
     if graph.cannot_run:
         return
-    plan = Plan(graph, build)
+    plan = LayoutPlan(graph, build)
     _Search(plan).run()
     if plan.perms and build.afford(plan.change.stored):
         plan.carry_out()
@@ -54,66 +54,41 @@ def sizes_before_transpose(node: Node, build: Rewrite) -> Values:
     return None
 
 
-class _DeadEnd(NamedTuple):
-    """What a vain search has looked at. Every sweep starts the search anew, and most of a graph is as it was."""
-
-    nodes: list[Node]
-    uses: dict[Value, int]
-
-    @staticmethod
-    def around(plan: Plan, seed: Source, members: list[Permutable]) -> _DeadEnd:
-        made = [seed, *(plan.view(member.node.outputs[at]).source for member in members for at in member.outputs)]
-        read = [member.node.inputs[at] for member in members for at in member.inputs]
-        values = [*read, *(value for source in made for value in source.views)]
-        readers = [node for source in made for node, _ in source.readers]
-        return _DeadEnd(readers, {value: len(value.uses) for value in values})
-
-    def still_holds(self) -> bool:
-        return all(node.alive for node in self.nodes) and all(len(value.uses) == n for value, n in self.uses.items())
-
-
 class _Search:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: LayoutPlan) -> None:
         self.plan = plan
         self.tried: dict[Permutable, set[Perm]] = defaultdict(set)
 
     def run(self) -> None:
         plan = self.plan
-        dead_ends: dict[Value, _DeadEnd] = plan.graph.graph.setdefault(__name__, {})
         transposed = dict.fromkeys(node.inputs[0] for node in plan.graph if plan.looks_through(node))
         # Higher ranks first, because they say more about the nodes that change the rank.
         for value in sorted(transposed, key=lambda value: -value.rank):
-            if value in dead_ends and dead_ends[value].still_holds():
-                continue
-            source, start = plan.view(value).source, plan.change
-            seen: list[Permutable] = []
-            for order in list(dict.fromkeys(map(order_of, source.wanted)))[:_MOST_TRIES]:
-                seen += self._attempt(self._readers_follow(source, only=order))
-                seen += self._attempt(self._producer_follows(source, order))
-            if plan.change == start:
-                dead_ends[value] = _DeadEnd.around(plan, source, seen)
+            origin = plan.view(value).origin
+            for order in list(dict.fromkeys(map(order_of, origin.wanted)))[:_MOST_TRIES]:
+                self._attempt(self._readers_follow(origin, only=order))
+                self._attempt(self._producer_follows(origin, order))
 
-    def _readers_follow(self, source: Source, only: Perm | None = None) -> Iterator[Move]:
-        """The moves after which the readers take the source as it is made."""
-        for node, position in source.readers:
+    def _readers_follow(self, origin: Origin, only: Perm | None = None) -> Iterator[Move]:
+        """The moves after which the readers take the origin as it is made."""
+        for node, position in origin.readers:
             if (member := self.plan.member(node)) and (port := member.inputs.get(position)):
                 order = order_of(self.plan.wanted(member, position)[1])
-                if order != source.made and only in (None, order):
+                if order != origin.made and only in (None, order):
                     places = inverse(self.plan.view(node.inputs[position]).perm)
-                    yield _move(member, port, tuple(places[axis] for axis in source.made))
+                    yield _move(member, port, tuple(places[axis] for axis in origin.made))
 
-    def _producer_follows(self, source: Source, order: Perm) -> Iterator[Move]:
-        member = self.plan.member(source.value.producer)
-        if member and order != source.made and (port := member.outputs.get(source.value.index)):
+    def _producer_follows(self, origin: Origin, order: Perm) -> Iterator[Move]:
+        member = self.plan.member(origin.value.producer)
+        if member and order != origin.made and (port := member.outputs.get(origin.value.index)):
             yield _move(member, port, order)
 
-    def _attempt(self, seeds: Iterable[Move]) -> list[Permutable]:
-        """Keep the best of these moves and their consequences, if any pay. Returns the nodes that it tried."""
+    def _attempt(self, seeds: Iterable[Move]) -> None:
+        """Keep the best of these moves and their consequences, if any pay."""
         plan, start = self.plan, self.plan.change
         region = self._flood(seeds)
-        reached = list(region)
         # Each node in turn, from the rim inwards, leaves the region if that costs nothing.
-        for member in reversed(reached):
+        for member in reversed(list(region)):
             perm, before = plan.perm(member), plan.change
             plan.permute(member, region[member])
             if plan.change <= before:
@@ -129,7 +104,6 @@ class _Search:
             plan.permute(member, region[member])
         for member, perm in moves[:kept]:
             plan.permute(member, perm)
-        return reached
 
     def _flood(self, seeds: Iterable[Move]) -> dict[Permutable, Perm]:
         """Make these moves and those that follow from them. Returns the earlier permutations, nearest first."""
@@ -149,10 +123,10 @@ class _Search:
 
     def _neighbours_follow(self, member: Permutable) -> Iterator[Move]:
         for position in member.inputs:
-            source, layout = self.plan.wanted(member, position)
-            yield from self._producer_follows(source, order_of(layout))
+            origin, layout = self.plan.wanted(member, position)
+            yield from self._producer_follows(origin, order_of(layout))
         for index in member.outputs:
-            yield from self._readers_follow(self.plan.view(member.node.outputs[index]).source)
+            yield from self._readers_follow(self.plan.view(member.node.outputs[index]).origin)
 
     def _pays(self, change: Cost) -> bool:
         build = self.plan.build

@@ -12,11 +12,10 @@ from mo.ir import SMALL, Array, ArrayTensor, Builder, Node, Tensor, Value, dtype
 from mo.ir.tensor import elementwise
 
 AFFINE_KINDS = ("Mul", "Div", "Add", "Sub", "Neg", "BatchNormalization")
-MOST_COEFFICIENTS = 1 << 20
+MOST_COEFFICIENTS = 1 << 20  # they are held in memory, as float64
 
 _MODERATE = 2.0**40  # such a factor keeps any usable float32 weight in range, so the weights need not be read
 _LARGEST_DISTRIBUTED_SHIFT = 512  # w(x + t) = wx + wt loses as many digits as t has
-_DEEPEST_RECIPE = 16
 
 
 class Affine:
@@ -78,8 +77,6 @@ class Affine:
         exact = tensor.size <= SMALL or tensor.dtype == dtypes.DOUBLE
         if not self._keeps_in_range(tensor):
             return None
-        if tensor.depth > _DEEPEST_RECIPE:
-            tensor = ArrayTensor(tensor.array())
         scale, shift = (array.astype(np.float64 if exact else np.float32) for array in (self.scale, self.shift))
         if self.shifts:
             return elementwise(lambda w, s, t: w * s + t, tensor, scale, shift)

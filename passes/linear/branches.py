@@ -13,15 +13,15 @@ from mo.ops.movement import permutation
 from mo.ops.reshape import Reshaping
 from mo.passes.common.formulas import reshape
 from mo.passes.linear.affine import MOST_COEFFICIENTS, along, at_rank, stored
-from mo.passes.linear.commuting import is_elementwise
+from mo.passes.linear.commuting import is_elementwise, passing_axes
 from mo.passes.linear.weight_edits import may_grow
 from mo.rewriting.rule import Rewrite
 from mo.symbolic import product
 
 Parts: TypeAlias = "tuple[Value, ...]"  # one value of each branch
 
-_MOST_STEPS = 16
-_MOST_READERS = 4
+_MOST_STEPS = 16  # enough for a rotary embedding; every product and Split starts a search
+_MOST_READERS = 4  # each is compared with each of the other branches'
 _TAKES_VECTORS = ("Add", "Sub", "Mul", "Div", "PRelu")
 
 
@@ -53,7 +53,7 @@ class Branches:
         self._merged: set[Node] = set()
         length, waiting = 0, [start]
         for bundle in waiting:
-            for node, position in bundle.parts[0].uses if len(bundle.parts[0].uses) <= _MOST_READERS else ():
+            for node, position in _few_uses(bundle.parts[0]):
                 if len(self._steps) < _MOST_STEPS and (made := self._extend(bundle, node, position)):
                     waiting += made
                     if len(ends := [bundle for bundle in waiting if self._is_read_outside(bundle)]) == 1:
@@ -93,15 +93,15 @@ class Branches:
         return any(user not in self._merged for part in bundle.parts for user, _ in part.uses)
 
     def _extend(self, bundle: Bundle, node: Node, position: int) -> list[Bundle] | None:
-        """Add a step for the node and its twins in the other branches, and return what they make."""
+        """Add a step for the node and its counterparts in the other branches, and return what they make."""
         if node in self._merged or node.graph is not bundle.parts[0].graph or node is node.graph.sink:
             return None
         nodes = [node]
         for branch, part in enumerate(bundle.parts[1:], 1):
-            readers = [user for user, at in part.uses if at == position] if len(part.uses) <= _MOST_READERS else []
-            if (twin := next((user for user in readers if self._is_twin(node, user, branch)), None)) is None:
+            readers = (user for user, at in _few_uses(part) if at == position)
+            if (other := next((user for user in readers if self._matches(node, user, branch)), None)) is None:
                 return None
-            nodes.append(twin)
+            nodes.append(other)
         if len(set(nodes) - self._merged) < len(nodes) or (axis := self._axis_after(bundle, nodes, position)) is None:
             return None
         made = [Bundle(parts, axis) for parts in zip(*(node.outputs for node in nodes), strict=True)]
@@ -112,22 +112,20 @@ class Branches:
         self._bundles.update({bundle.parts[0]: bundle for bundle in made})
         return made
 
-    def _is_twin(self, node: Node, other: Node, branch: int) -> bool:
-        if other.graph is not node.graph or other.op is not node.op or len(other.outputs) != len(node.outputs):
+    def _matches(self, node: Node, other: Node, branch: int) -> bool:
+        if other.graph is not node.graph or other.op is not node.op:
             return False
-        if isinstance(node.op, Reshaping) or node.bodies:
-            return not node.bodies
-        return (
-            {**node.op.defaults, **node.attrs} == {**other.op.defaults, **other.attrs}
-            and len(node.inputs) == len(other.inputs)
-            and all(
-                theirs is self._bundles[mine].parts[branch] if mine in self._bundles else _joinable(node, mine, theirs)
-                for mine, theirs in zip(node.inputs, other.inputs, strict=True)
-            )
+        if isinstance(node.op, Reshaping):
+            return True  # the results' shapes decide
+        if not node.same_call(other) or len(node.inputs) != len(other.inputs):
+            return False
+        return all(
+            theirs is self._bundles[mine].parts[branch] if mine in self._bundles else _joinable(node, mine, theirs)
+            for mine, theirs in zip(node.inputs, other.inputs, strict=True)
         )
 
     def _axis_after(self, bundle: Bundle, nodes: list[Node], position: int) -> int | None:
-        node, axis, rank = nodes[0], bundle.axis, bundle.parts[0].rank
+        node, axis = nodes[0], bundle.axis
         if isinstance(node.op, Reshaping) and position == 0:
             outer, shape = product(bundle.parts[0].shape[:axis]), node.output.shape
             axes = (at - len(shape) for at in range(len(shape)) if product(shape[:at]) == outer)
@@ -135,19 +133,14 @@ class Branches:
             return next(
                 (at for at in reversed(list(axes)) if Bundle(tuple(n.output for n in nodes), at).is_valid), None
             )
-        if node.kind == "Transpose":
-            return permutation(node).index(axis + rank) - rank
         bundles = [self._bundles.get(value) for value in node.inputs]
         if any(other and (other.axis, other.lengths) != (axis, bundle.lengths) for other in bundles):
             return None
         if is_elementwise(node):
             loose = [[n.inputs[at] for n in nodes] for at, other in enumerate(bundles) if not other and node.input(at)]
             return axis if all(_spans(operands, bundle) for operands in loose) else None
-        if (node.kind == "Concat" and all(bundles)) or (node.kind == "Split" and position == 0):
-            return axis if node["axis"] % rank != axis + rank else None
-        if node.kind == "Slice" and position == 0 and (given := node.input(3)) and given.ints:
-            return axis if all(at % rank != axis + rank for at in given.ints) else None
-        return None
+        shared = all(bundles) if node.kind == "Concat" else node.kind in ("Transpose", "Split", "Slice")
+        return passing_axes(node, position).get(axis) if shared else None
 
     def _merged_step(self, build: Rewrite, nodes: Sequence[Node], wholes: dict[Value, Value]) -> Sequence[Value] | None:
         node, made = nodes[0], self._bundles[nodes[0].output]
@@ -160,6 +153,10 @@ class Branches:
         columns = zip(*(node.inputs for node in nodes), strict=True)
         inputs = [wholes.get(operands[0]) or joined_operand(build, operands, made) for operands in columns]
         return None if None in inputs else build.like(node, inputs).outputs
+
+
+def _few_uses(value: Value) -> list[tuple[Node, int]]:
+    return list(value.uses) if len(value.uses) <= _MOST_READERS else []
 
 
 def _joinable(node: Node, mine: Value, theirs: Value) -> bool:

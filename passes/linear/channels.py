@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import math
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from mo.ir import Array, Node, Tensor, Values
+from mo.ir import Array, Node, Tensor, Values, lanes_of
 from mo.ir.tensor import Deferred
 from mo.ops.movement import permutation
 from mo.ops.reshape import Reshaping
 from mo.ops.slice import Slice
 from mo.passes.common.formulas import reshape
 from mo.passes.linear.affine import MOST_COEFFICIENTS, is_frozen_normalization, stored
-from mo.passes.linear.commuting import channel_sources, is_elementwise, matching_blocks, mixed_axes
+from mo.passes.linear.commuting import channel_sources, is_elementwise, matching_blocks
 from mo.passes.linear.layers import linear_of
 from mo.passes.linear.reader_walk import Walk
 from mo.passes.linear.weight_edits import carry_out
@@ -43,9 +43,9 @@ def flattened_transpose_into_weights(node: Node, build: Rewrite) -> Values:
         return None
     x, perm = transpose.inputs[0], permutation(transpose)
     first = next((axis for axis, source in enumerate(perm) if axis != source), 0)
-    block: Any = x.shape[first:]
-    size: Any = node.output.shape[-1]
-    if not all(isinstance(dim, int) for dim in block) or math.prod(block) != size or size > MOST_COEFFICIENTS:
+    block = [dim for dim in x.shape[first:] if isinstance(dim, int)]
+    size = math.prod(block)
+    if first + len(block) < x.rank or size != node.output.shape[-1] or size > MOST_COEFFICIENTS:
         return None
     order = np.arange(size).reshape(block).transpose([axis - first for axis in perm[first:]]).ravel()
     if (search := _Search()).settles(node.output, Order(-1, order)) and (flat := reshape(build, x, node.output.shape)):
@@ -93,7 +93,7 @@ class _Search(Walk[Order]):
     def _enter(self, node: Node, position: int, owed: Order) -> bool:
         axis, sources = owed
         others = [at for at in range(len(node.inputs)) if at != position and node.input(at)]
-        if len(node.outputs) != 1 or (position and not is_elementwise(node)):
+        if len(node.outputs) != 1 or node.op.is_random(node) or (position and not is_elementwise(node)):
             return False
         if linear := linear_of(node):
             self.plan[node] = {1: partial(_restored, linear.takes, sources)}
@@ -110,8 +110,6 @@ class _Search(Walk[Order]):
 def _moved(node: Node, order: Order) -> Order | None:
     """The order of the output, if the node treats all channels of its first input alike."""
     x, (axis, sources) = node.inputs[0], order
-    if node.kind == "Transpose":
-        return Order(permutation(node).index(axis + x.rank) - x.rank, sources)
     if node.kind == "SpaceToDepth" and axis == -3:
         positions = np.argsort(channel_sources(node), kind="stable").reshape(len(sources), -1)
         moved = np.empty(positions.size, np.int64)
@@ -120,12 +118,12 @@ def _moved(node: Node, order: Order) -> Order | None:
     if isinstance(node.op, Reshaping):
         if (blocks := matching_blocks(x.shape, axis + x.rank, axis + x.rank + 1, node.output.shape)) is None:
             return None
-        old: Any = x.shape[blocks[0]]
+        old = cast("tuple[int, ...]", x.shape[blocks[0]])
         size, new = math.prod(old), node.output.shape[blocks[1]]
         sources = np.arange(size).reshape(old).take(sources, axis + x.rank - blocks[0].start).ravel()
         return Order(blocks[1].start + new.index(size) - node.output.rank, sources) if size in new else None
-    mixed = mixed_axes(node)
-    return order if mixed is not None and axis + x.rank not in mixed and node.output.rank == x.rank else None
+    lanes = (lane for lane in lanes_of(node) if len(lane.inputs) == 1 and lane.axis_from_end(node, 0) == axis)
+    return next((Order(lane.outputs[0] - node.output.rank, sources) for lane in lanes), None)
 
 
 def _restored(axis: int, order: Array, tensor: Tensor) -> Tensor:

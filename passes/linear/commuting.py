@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import math
 from itertools import accumulate
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from mo.ir import Array, Node, Shape, Value
+from mo.ir import Array, Node, Shape, Value, lanes_of
 from mo.ops.common import replaced
 from mo.ops.elementwise import Elementwise
-from mo.ops.movement import Pad, permutation
 from mo.ops.reshape import Reshaping
-from mo.ops.slice import Slice
 from mo.passes.linear.affine import MOST_COEFFICIENTS, Affine, at_rank
 from mo.symbolic import product, surely_at_least, surely_equal, surely_nonzero
 
 _RECTIFIERS = ("Relu", "LeakyRelu", "PRelu")
 _MAXIMA = ("MaxPool", "GlobalMaxPool", "ReduceMax")
 _MEANS = ("AveragePool", "GlobalAveragePool", "ReduceMean")
+_SAMPLERS = ("Transpose", "Expand", "Slice", "Gather", "SpaceToDepth", "DepthToSpace")
 
 
 def only_moves(node: Node) -> bool:
@@ -38,70 +37,54 @@ def crossed(node: Node, affine: Affine, *, forward: bool) -> Affine | None:
     near, far = (node.inputs[0], node.output) if forward else (node.output, node.inputs[0])
     if isinstance(node.op, Reshaping):
         return _reshaped(affine, near, far)
-    if node.kind == "Transpose":
-        perm = permutation(node) if forward else np.argsort(permutation(node))
-        return affine.arranged(lambda array: at_rank(array, near.rank).transpose(perm))
     if node.kind == "SpaceToDepth" and forward and affine.axes == {-3}:
         return affine.arranged(lambda array: array[channel_sources(node)])
-    mixed = mixed_axes(node)
-    if mixed is None or not _commutes(node, affine):
+    if not _commutes(node, affine):
         return None
-    if near.rank != far.rank:
-        return _across_dropped_axes(affine, mixed, node.inputs[0].rank, forward) if "Reduce" in node.kind else None
-    return affine if affine.axes.isdisjoint(axis - near.rank for axis in mixed) and affine.fits(far) else None
+    if not affine.axes:
+        return affine
+    passing = passing_axes(node)
+    places = passing if forward else {after: before for before, after in passing.items()}
+    if not affine.axes <= places.keys():
+        return None
+    # Axes of size 1 pad the coefficients to both ranks, so that those along which they vary can simply move.
+    rank, varying = max(near.rank, far.rank), sorted(affine.axes)
+    moved = affine.arranged(lambda array: np.moveaxis(at_rank(array, rank), varying, [places[at] for at in varying]))
+    return moved if moved.fits(far) else None
+
+
+def passing_axes(node: Node, position: int = 0) -> dict[int, int]:
+    """For each axis of an input that passes through the node, the output's axis. Both count from the end."""
+    lanes = ((lane.axis_from_end(node, position), lane.outputs[0]) for lane in lanes_of(node))
+    return {before: after - node.output.rank for before, after in lanes if before is not None}
 
 
 def channel_sources(space_to_depth: Node) -> Array:
     """For each channel of the output, the channel of the input that it is sampled from."""
-    channels: Any = space_to_depth.inputs[0].shape[1]
+    channels = cast(int, space_to_depth.inputs[0].shape[1])
     repeat = np.repeat if space_to_depth.attrs.get("mode") == "CRD" else np.tile
     return repeat(np.arange(channels), space_to_depth["blocksize"] ** 2)
 
 
-def mixed_axes(node: Node) -> list[int] | None:
-    """The axes along which the node mixes, picks or adds elements. None for a node that no map crosses."""
-    x, kind = node.inputs[0], node.kind
-    if kind in (*_RECTIFIERS, "Expand"):
-        return []
-    if kind in ("ReduceMean", "ReduceMax"):
-        axes = None if (given := node.input(1)) is None else given.ints
-        return [axis % x.rank for axis in axes] if axes else None
-    if kind in (*_MAXIMA, *_MEANS):
-        return list(range(2, x.rank))
-    if isinstance(node.op, Slice):
-        return node.op.sliced_axes(node)
-    if isinstance(node.op, Pad):
-        widths = node.op.widths(node)
-        return None if widths is None else [axis for axis, pair in enumerate(widths) if pair != (0, 0)]
-    if kind in ("SpaceToDepth", "DepthToSpace"):
-        return [1, 2, 3]
-    if kind == "Gather":
-        return [node["axis"] % x.rank]
-    if kind == "Resize" and node.attrs.get("coordinate_transformation_mode") != "tf_crop_and_resize":
-        scales = node.input(2)
-        factors = None if scales is None or scales.shape == (0,) else scales.array
-        if factors is not None and len(factors) == x.rank and "axes" not in node.attrs:
-            return np.flatnonzero(factors != 1).tolist()
-        by_sizes = node.input(3) is not None and "keep_aspect_ratio_policy" not in node.attrs
-        return [axis for axis in range(x.rank) if not by_sizes or x.shape[axis] != node.output.shape[axis]]
-    return None
-
-
 def _commutes(node: Node, affine: Affine) -> bool:
+    """Whether it would, if it were the same for all elements."""
     x, kind = node.inputs[0], node.kind
     if kind in (*_RECTIFIERS, *_MAXIMA) and not (affine.scale > 0).all():
         return False
-    if kind == "Pad" and node["mode"] == "constant":
+    if kind == "Pad":
         fill = node.input(2)
-        return not affine.shifts and (fill is None or fill.scalar == 0)
+        return node["mode"] != "constant" or (not affine.shifts and (fill is None or fill.scalar == 0))
+    if kind == "Resize":
+        return bool(node["coordinate_transformation_mode"] != "tf_crop_and_resize")
     if kind in (*_MAXIMA, *_MEANS):
         # Of no elements at all, the maximum is a fixed number and the mean may be 0.
-        filled = all(surely_nonzero(x.shape[axis]) for axis in mixed_axes(node) or ())
+        passing = passing_axes(node)
+        filled = all(surely_nonzero(size) for axis, size in enumerate(x.shape, -x.rank) if axis not in passing)
         filled = filled and set(node.attrs.get("dilations", ())) <= {1}
         if kind in _MAXIMA:
             return filled
         return not affine.shifts or (filled and not _averages_padding(node))
-    return not (affine.shifts and kind in _RECTIFIERS)
+    return kind in _SAMPLERS or (kind in _RECTIFIERS and not affine.shifts)
 
 
 def _averages_padding(node: Node) -> bool:
@@ -109,15 +92,6 @@ def _averages_padding(node: Node) -> bool:
         return False
     padded = any(node.attrs.get("pads", ())) or node["ceil_mode"] or node["auto_pad"].startswith("SAME")
     return bool(padded) or not all(map(surely_at_least, node.inputs[0].shape[2:], node["kernel_shape"]))
-
-
-def _across_dropped_axes(affine: Affine, dropped: list[int], rank: int, forward: bool) -> Affine | None:
-    axes = tuple(set(dropped))
-    if not forward:
-        return affine.arranged(lambda array: np.expand_dims(at_rank(array, rank - len(axes)), axes))
-    if affine.axes.isdisjoint(axis - rank for axis in axes):
-        return affine.arranged(lambda array: at_rank(array, rank).squeeze(axes))
-    return None
 
 
 def _reshaped(affine: Affine, near: Value, far: Value) -> Affine | None:

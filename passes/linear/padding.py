@@ -16,11 +16,11 @@ from mo.symbolic import surely_at_least, surely_nonzero
 def pad_into_windows(node: Node, build: Rewrite) -> Values:
     """conv(pad(x, p), pads=q) = conv(x, pads=p + q), and the same for pools, where every reader takes it"""
     x, given = node.inputs[0], node.input(2)
-    widths: Any = Pad().widths(node)
+    widths = Pad().widths(node)
     if node["mode"] != "constant" or widths is None or len(widths) < 3 or widths[:2] != [(0, 0), (0, 0)]:
         return None
-    added = [pair[side] for side in (0, 1) for pair in widths[2:]]
-    if not all(isinstance(width, int) and width >= 0 for width in added):
+    added = [width for side in (0, 1) for pair in widths[2:] if isinstance(width := pair[side], int) and width >= 0]
+    if len(added) < 2 * len(widths[2:]):
         return None
     fill = 0 if given is None else given.scalar
     uses = list(node.output.uses)
@@ -38,7 +38,7 @@ def _changes(reader: Node, x: Value, added: list[int], fill: Any) -> dict[str, A
     """The attributes with which the reader does the padding itself."""
     if reader.kind not in ("Conv", "AveragePool", "MaxPool") or len(reader.outputs) > 1 or pads_to_same(reader):
         return None
-    kernel: Any = reader.inputs[1].shape[2:] if reader.kind == "Conv" else reader["kernel_shape"]
+    kernel = reader.inputs[1].shape[2:] if reader.kind == "Conv" else reader["kernel_shape"]
     steps = windows(reader, kernel)
     own = [step.before for step in steps] + [step.after for step in steps]
     pads = [mine + more for mine, more in zip(own, added, strict=True)]
@@ -46,7 +46,9 @@ def _changes(reader: Node, x: Value, added: list[int], fill: Any) -> dict[str, A
     if reader.kind == "Conv":
         return changes if fill == 0 else None
     # A pool takes no empty input, no padding as wide as its kernel, and no window that starts in the last padding.
-    fits = all(pad < size for pad, size in zip(pads, kernel * 2, strict=True)) and all(map(surely_nonzero, x.shape[2:]))
+    fits = all(surely_at_least(size, pad + 1) for pad, size in zip(pads, kernel * 2, strict=True)) and all(
+        map(surely_nonzero, x.shape[2:])
+    )
     if not fits or reader["ceil_mode"] or set(reader.attrs.get("dilations", ())) - {1}:
         return None
     if reader.kind == "MaxPool":

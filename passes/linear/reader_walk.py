@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
 from mo.ir import Node, Value
-from mo.passes.linear.weight_edits import MOST_STEPS, Plan, data_uses, is_too_wide
+from mo.passes.linear.weight_edits import MOST_STEPS, EditPlan, data_uses, is_too_wide
 
 Debt = TypeVar("Debt")
 
@@ -15,7 +15,7 @@ class Walk(ABC, Generic[Debt]):
     """Branches may meet again in a Concat, and nowhere else."""
 
     def __init__(self) -> None:
-        self.plan: Plan = {}
+        self.plan: EditPlan = {}
         self._waiting: dict[Node, dict[int, Debt]] = {}
 
     def settles(self, value: Value, owed: Debt) -> bool:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from mo.ir import ArrayTensor, Node, Value, Values, dtypes
 from mo.passes.common.kinds import RESHAPES
 from mo.passes.common.rounding import is_cut_to_steps
-from mo.passes.common.runtime_patterns import belongs_to_gelu, is_gain_of_rms_normalization
 from mo.passes.linear.affine import AFFINE_KINDS, Affine, affine_of, is_half
 from mo.passes.linear.commuting import crossed
 from mo.passes.linear.layers import is_quantized, linear_of
@@ -20,25 +19,23 @@ from mo.passes.linear.weight_edits import carry_out
 from mo.rewriting.rule import Rewrite, Stage, rule
 
 _LEAST_PLANE = 8  # BatchNormalization loops over the planes of each channel, so it is slow on tiny ones
-_LEAST_PARTS = 8
+_LEAST_PARTS = 8  # with fewer, rebuilding the Split for each part costs little
 _EPSILON = 1e-5
 
 
-def _movable(node: Node | None) -> tuple[Value, Affine] | None:
+def _movable(build: Rewrite, node: Node | None) -> tuple[Value, Affine] | None:
     found = None if node is None else affine_of(node)
-    if node is None or found is None or belongs_to_gelu(node) or is_cut_to_steps(node.output):
-        return None
-    if is_gain_of_rms_normalization(node):
+    if node is None or found is None or build.target.keeps(node) or is_cut_to_steps(node.output):
         return None
     # Adding a huge number and taking it away again is a way to round.
     rounds = node.kind in ("Add", "Sub") and abs(found[1].shift).max() >= (512 if is_half(node.output.dtype) else 2**11)
     return None if rounds else found
 
 
-def _pair(node: Node) -> tuple[list[Node], Value, Affine] | None:
+def _pair(build: Rewrite, node: Node) -> tuple[list[Node], Value, Affine] | None:
     """Two maps in a row that end in this node: the nodes, their operand, and the two as one."""
     inner = next(filter(None, (value.made_only_for(*AFFINE_KINDS) for value in node.inputs)), None)
-    if inner is None or (second := _movable(node)) is None or (first := _movable(inner)) is None:
+    if inner is None or (second := _movable(build, node)) is None or (first := _movable(build, inner)) is None:
         return None
     dtype = node.output.dtype
     if is_quantized(inner) or not first[1].distributes(dtype) or (first[1].shifts and second[1].adds_epsilon(dtype)):
@@ -62,8 +59,9 @@ def affine_parts_into_producer(node: Node, build: Rewrite) -> Values:
 
 
 def _into_producers(build: Rewrite, nodes: list[Node]) -> Values:
-    maps = {node: found for node in nodes if (found := _movable(node))}
-    if maps and (plan := plan_backward({(node, node.inputs.index(x)): affine for node, (x, affine) in maps.items()})):
+    maps = {node: found for node in nodes if (found := _movable(build, node))}
+    demands = {(node, node.inputs.index(x)): affine for node, (x, affine) in maps.items()}
+    if plan := plan_backward(demands, build.target):
         carry_out(build, plan, list(maps), {node.output: x for node, (x, _) in maps.items()})
     return None
 
@@ -71,7 +69,7 @@ def _into_producers(build: Rewrite, nodes: list[Node]) -> Values:
 @rule(*AFFINE_KINDS, stage=Stage.WEIGHTS)
 def affine_into_readers(node: Node, build: Rewrite) -> Values:
     """W (x * s + t) + b = (W * s) x + (W t + b) for every reader, and across what the map commutes with"""
-    if (found := _movable(node)) and (search := Search()).settles(node.output, found[1]):
+    if (found := _movable(build, node)) and (search := Search(build.target)).settles(node.output, found[1]):
         carry_out(build, search.plan, [node], {node.output: found[0]})
     return None
 
@@ -79,10 +77,12 @@ def affine_into_readers(node: Node, build: Rewrite) -> Values:
 @rule(*AFFINE_KINDS, stage=Stage.WEIGHTS)
 def scale_past_shift(node: Node, build: Rewrite) -> Values:
     """W (x * s + t) = (W * s) (x + t / s), where padding or a missing bias holds the shift back"""
-    if (pair := _pair(node)) is None or is_half(node.output.dtype):
+    if (pair := _pair(build, node)) is None or is_half(node.output.dtype):
         return None
     nodes, x, affine = pair
-    if not (affine.scales and affine.scale.all()) or not (search := Search()).settles(node.output, affine.scaling):
+    if not (affine.scales and affine.scale.all()) or not (search := Search(build.target)).settles(
+        node.output, affine.scaling
+    ):
         return None
     if (shifted := Affine(shift=affine.shift / affine.scale).build(build, x)) is not None:
         carry_out(build, search.plan, nodes, {node.output: shifted})
@@ -92,7 +92,7 @@ def scale_past_shift(node: Node, build: Rewrite) -> Values:
 @rule("BatchNormalization", stage=Stage.WEIGHTS)
 def normalization_as_bias(node: Node, build: Rewrite) -> Values:
     """batch_normalization(x @ W) = x @ (W * s) + t, also across the reshapes and Transposes that it called for"""
-    x, affine = _movable(node) or (node.inputs[0], None)
+    x, affine = _movable(build, node) or (node.inputs[0], None)
     between: list[Node] = []
     while affine and (link := x.made_only_for("Transpose", *RESHAPES)):
         x, affine = link.inputs[0], crossed(link, affine, forward=False)
@@ -113,7 +113,7 @@ def normalization_as_bias(node: Node, build: Rewrite) -> Values:
 @rule(*AFFINE_KINDS, stage=Stage.MERGE)
 def affine_maps_as_one_node(node: Node, build: Rewrite) -> Values:
     """x * s + t = batch_normalization(x), as is any pair of maps of an image's channels"""
-    if (pair := _pair(node)) and _suits_batch_normalization(*pair[1:]):
+    if (pair := _pair(build, node)) and _suits_batch_normalization(*pair[1:]):
         return _batch_normalization(build, *pair[1:])
     return None
 
@@ -127,8 +127,7 @@ def _suits_batch_normalization(x: Value, affine: Affine) -> bool:
 
 
 def _batch_normalization(build: Rewrite, x: Value, affine: Affine) -> Value | None:
-    channels: Any = x.shape[1]
-    zeros = ArrayTensor(np.zeros(channels), x.dtype)
+    zeros = ArrayTensor(np.zeros(cast(int, x.shape[1])), x.dtype)
     vectors = [Affine(shift=np.ravel(numbers))(zeros) for numbers in (affine.scale, affine.shift, 0, 1 - _EPSILON)]
     if None in vectors or not build.afford(2 * zeros.nbytes):
         return None

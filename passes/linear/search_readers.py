@@ -5,17 +5,21 @@ from __future__ import annotations
 from functools import partial
 
 from mo.ir import Array, Node, Tensor
-from mo.passes.common.runtime_patterns import belongs_to_gelu
 from mo.passes.linear.affine import IDENTITY, Affine, is_half, stored
 from mo.passes.linear.commuting import crossed, divided, joined, only_moves
 from mo.passes.linear.layers import Linear, bias_add, is_quantized, linear_of
 from mo.passes.linear.reader_walk import Walk
 from mo.passes.linear.search_producers import plan_backward
 from mo.passes.linear.weight_edits import Edit
+from mo.rewriting.target import Target
 
 
 class Search(Walk[Affine]):
     """Lets the readers take x where they took an affine map of x."""
+
+    def __init__(self, target: Target) -> None:
+        super().__init__()
+        self._target = target
 
     def _join(self, concat: Node, owed: dict[int, Affine]) -> Affine | None:
         parts = [owed.get(position, IDENTITY) for position in range(len(concat.inputs))]
@@ -23,7 +27,7 @@ class Search(Walk[Affine]):
         return whole if whole is not None and whole.fits(concat.output) else None
 
     def _enter(self, node: Node, position: int, owed: Affine) -> bool:
-        if is_quantized(node) or belongs_to_gelu(node):
+        if is_quantized(node) or self._target.keeps(node):
             return False
         if (linear := linear_of(node)) is not None:
             return position == 0 and self._into_weights(linear, owed)
@@ -69,7 +73,7 @@ class Search(Walk[Affine]):
         if stored(node.inputs[1 - position]):
             self.plan[node] = {1 - position: owed}
             return True
-        plan = plan_backward({(node, 1 - position): owed})
+        plan = plan_backward({(node, 1 - position): owed}, self._target)
         if plan is None or plan.keys() & self.plan.keys():
             return False
         self.plan |= plan

@@ -15,7 +15,7 @@ from mo.passes.linear.layers import Layer, layer_of
 from mo.passes.linear.weight_edits import may_grow
 from mo.rewriting.rule import Rewrite, Stage, rule
 
-_MOST_SIBLINGS = 64
+_MOST_SIBLINGS = 64  # each of them looks at all the others
 # The Split copies every result once, which must be cheap beside the products that make one result.
 _LEAST_DEPTH = 16
 _LEAST_IMAGE_DEPTH = 512  # around it, onnxruntime also leaves and re-enters its blocked layout of images
@@ -63,7 +63,8 @@ def merge_siblings(node: Node, build: Rewrite) -> Values:
     group = [layer for _, layer in sorted(zip(sequels, group, strict=True), key=lambda pair: pair[0])]
     branches = _branches(group)
     adds = sum(layer.result is not layer.linear.node.output for layer in group)
-    if len(group) - 2 + max(adds - 1, 0) + branches.saving <= 0:
+    nodes_after = 2 + bool(adds)  # the product, the Split, and any Add of the bias
+    if len(group) + adds + branches.saving <= nodes_after:
         return None
     linears = [layer.linear for layer in group]
     if may_grow(build, sum(linear.weights.nbytes for linear in linears if len(linear.node.inputs[1].uses) > 1)):
@@ -79,12 +80,13 @@ def merge_siblings(node: Node, build: Rewrite) -> Values:
 @rule("MatMulInteger", stage=Stage.MERGE)
 def merge_quantized_siblings(node: Node, build: Rewrite) -> Values:
     """f(x @ A), f(x @ B) = split(f(x @ concat(A, B))) for integers, where f includes the scaling back to floats"""
-    group = [sibling for sibling in _siblings(node) if _is_quantized_twin(node, sibling)]
+    group = [sibling for sibling in _siblings(node) if _is_quantized_alike(node, sibling)]
     if len(group) < 2 or group[0] is not node:
         return None
     bundle = Bundle(tuple(sibling.output for sibling in group), -1)
     # onnxruntime fuses the product with its Cast and Mul, so the Split may only come after those.
-    if not bundle.is_valid or (branches := Branches(bundle)).saving < 2 * (len(group) - 1):
+    casts_and_muls_saved = 2 * (len(group) - 1)
+    if not bundle.is_valid or (branches := Branches(bundle)).saving < casts_and_muls_saved:
         return None
     zero_points = [sibling.inputs[3] for sibling in group] if node.input(3) else []
     zero_point = joined_operand(build, zero_points, bundle) if zero_points else None
@@ -94,7 +96,7 @@ def merge_quantized_siblings(node: Node, build: Rewrite) -> Values:
     return None
 
 
-def _is_quantized_twin(node: Node, other: Node) -> bool:
+def _is_quantized_alike(node: Node, other: Node) -> bool:
     if other.kind != node.kind or other.input(2) is not node.input(2) or len(other.inputs) != len(node.inputs):
         return False
     weights, zero_point = other.inputs[1], other.input(3)

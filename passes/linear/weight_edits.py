@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
@@ -13,14 +13,16 @@ from mo.passes.linear.affine import stored
 from mo.rewriting.rule import Rewrite
 
 Edit: TypeAlias = Callable[[Tensor], "Tensor | None"]  # None where the constant cannot take it
-Plan: TypeAlias = "dict[Node, Mapping[int, Edit]]"  # every node whose operands change, with the edits of its constants
+EditPlan: TypeAlias = (
+    "dict[Node, Mapping[int, Edit]]"  # every node whose operands change, with the edits of its constants
+)
 
 MOST_STEPS = 48  # nodes that one search for a plan looks at, which keeps a graph's cost linear
-_MOST_READERS = 64
-_MOST_PARTS = 256
+_MOST_READERS = 64  # each of them may start a search that visits the others
+_MOST_PARTS = 256  # and so may each part of a Split or Concat
 _SHAPE_READERS = ("Shape", "Size", Formula.kind)
-_NODE_BYTES = 32
-_MOST_GROWTH = 1 << 15
+_NODE_BYTES = 32  # about what a node takes in the file
+_MOST_GROWTH = 1 << 15  # bytes: a vector for 8,192 channels
 
 
 def data_uses(value: Value) -> list[tuple[Node, int]] | None:
@@ -32,7 +34,6 @@ def data_uses(value: Value) -> list[tuple[Node, int]] | None:
 
 
 def is_too_wide(node: Node) -> bool:
-    """Each part of a Split or Concat may start a search, which then looks at all the others."""
     return len(node.inputs) + len(node.outputs) > _MOST_PARTS
 
 
@@ -41,7 +42,7 @@ def may_grow(build: Rewrite, growth: int) -> bool:
     return growth <= _MOST_GROWTH and build.afford(growth)
 
 
-def carry_out(build: Rewrite, plan: Plan, dropped: list[Node], sources: Mapping[Value, Value]) -> None:
+def carry_out(build: Rewrite, plan: EditPlan, dropped: list[Node], sources: Mapping[Value, Value]) -> None:
     """Rebuild the planned nodes, with `sources` in place of what the dropped nodes make for others.
 
     An edit of a bias that is left out starts from zeros. Nothing happens if an edit fails or the file would grow
@@ -76,8 +77,8 @@ def carry_out(build: Rewrite, plan: Plan, dropped: list[Node], sources: Mapping[
 
 
 def _zero_bias(node: Node) -> Tensor:
-    shape: Any = node.inputs[1].shape if node.kind == "LayerNormalization" else node.output.shape[1]
-    return ArrayTensor(np.zeros(shape), node.inputs[1].dtype)
+    shape = node.inputs[1].shape if node.kind == "LayerNormalization" else node.output.shape[1:2]
+    return ArrayTensor(np.zeros(cast("tuple[int, ...]", shape)), node.inputs[1].dtype)
 
 
 def _growth(constants: Mapping[tuple[Node, int], Tensor], dropped: list[Node]) -> int:

@@ -28,20 +28,20 @@ class UnprovenError(Exception):
     """Says what stands in the way, after "it"."""
 
 
-class Twins(dict[Value, tuple[Value, Position]]):
-    """For each value of the source that depends on the batch: its twin, and where the batch lies in that."""
+class Batch(dict[Value, tuple[Value, Position]]):
+    """For each value of the source that depends on the batch: that for all samples, and where the batch lies in it."""
 
     def __init__(self, build: Builder, old: int, new: Dim) -> None:
         self.build = build
         self.old, self.new = old, new  # the batch's sizes
-        self._witnesses: dict[Dim, Value] = {}  # for each opaque size, a tensor of the result that has it
+        self._having_size: dict[Dim, Value] = {}  # for each opaque size, a tensor of the result that has it
 
     def note_sizes(self, values: Iterable[Value]) -> None:
         """Let later shapes refer to these values' opaque sizes."""
         for value in values:
             kept = self[value][0] if value in self else value
             for dim in filter(is_opaque, kept.info.shape or ()):
-                self._witnesses.setdefault(dim, kept)
+                self._having_size.setdefault(dim, kept)
 
     def positions(self, shape: Sequence[Dim], before: Dim) -> Iterator[Position]:
         for axis, size in enumerate(shape):
@@ -60,11 +60,11 @@ class Twins(dict[Value, tuple[Value, Position]]):
         )
 
     def placed(self, value: Value, shape: Sequence[Dim], position: Position) -> Value:
-        """The twin of `value` broadcast to `shape`, with the batch at `position`."""
+        """`value` for all samples, broadcast to `shape`, with the batch at `position`."""
         return self.moved(value, (1,) * (len(shape) - value.rank) + value.shape, shape, position)
 
     def moved(self, value: Value, view: Sequence[Dim], shape: Sequence[Dim], position: Position) -> Value:
-        """The twin of `value` reshaped to `view` and broadcast to `shape`, with the batch at `position`."""
+        """`value` for all samples, reshaped to `view` and broadcast to `shape`, with the batch at `position`."""
         x, now = self[value]
         old_before, new_before = now.before(value.shape), position.before(shape)
         if old_before != new_before or tuple(view) != tuple(shape):
@@ -109,7 +109,7 @@ class Twins(dict[Value, tuple[Value, Position]]):
         return replaced(tuple(shape), axis, size * self.new)
 
     def shaped(self, x: Value, dims: Sequence[Dim]) -> Value:
-        near = self._witnesses.values()
+        near = self._having_size.values()
         if result := reshape(self.build, x, dims, *near):
             return result
         # Before opset 14, a size that may be 0 must keep its position, which it can between equal ranks.
@@ -118,7 +118,7 @@ class Twins(dict[Value, tuple[Value, Position]]):
         return _expressed(reshape(self.build, aligned, dims, *near))
 
     def vector(self, dims: Sequence[Dim]) -> Value:
-        return _expressed(formula(self.build, dims, *self._witnesses.values()))
+        return _expressed(formula(self.build, dims, *self._having_size.values()))
 
 
 def _expressed(value: Value | None) -> Value:

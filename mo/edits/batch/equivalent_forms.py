@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from mo.edits.batch.independent_axes import named_axes
 from mo.ir import Builder, Node, Values
 from mo.ir.builder import Operand
 from mo.symbolic import surely_equal
@@ -20,7 +19,7 @@ def without_idle_axes(node: Node, build: Builder) -> Values:
     """A Slice without the axes that it takes whole."""
     if node.kind != "Slice" or (declared := node.op.axes(node)) is None:
         return None
-    x, axes = node.inputs[0], named_axes(node, declared)
+    x, axes = node.inputs[0], declared.named(node)
     steps = given.ints if (given := node.input(4)) else [1] * len(axes or ())
     if axes is None or steps is None:
         return None
@@ -41,7 +40,7 @@ def with_leading_axis(node: Node, build: Builder) -> Values:
     if node.kind == "MatMul" and min(value.rank for value in node.inputs) > 1:
         data: tuple[int, ...] = (0, 1)
         added = [list(range(node.output.rank + 1 - value.rank)) for value in node.inputs]
-    elif (axes := node.op.axes(node)) and axes.names is not None and (named := named_axes(node, axes)):
+    elif (axes := node.op.axes(node)) and axes.names is not None and (named := axes.named(node)):
         data, added = axes.data, [[0]] * len(node.inputs)
         shifted = [axis + 1 for axis in named]
         if isinstance(axes.names, str):
@@ -64,9 +63,8 @@ def with_flat_indices(node: Node, build: Builder) -> Values:
     if node.kind not in ("GatherND", "ScatterND") or node.attrs.get("batch_dims"):
         return None
     data, indices = node.inputs[0], node.inputs[1].array
-    if indices is None or not all(isinstance(dim, int) for dim in data.shape):
+    if indices is None or (shape := data.static_shape) is None:
         return None
-    shape: Any = data.shape
     indexed, others = shape[: indices.shape[-1]], math.prod(shape[indices.shape[-1] :])
     flat = np.ravel_multi_index(tuple(indices.reshape(-1, len(indexed)).T), indexed, mode="wrap")
     rows = build.Reshape(data, [1, math.prod(indexed), others])
