@@ -29,7 +29,9 @@ def test_a_residual_block_with_several_entries_and_exits():
         t1 = {FIRST}(r) c1 = Conv(t1, w) b = {LAST}(c1) s = Add(r, b) e = Tanh(s)
         t2 = {FIRST}(e) c2 = Conv(t2, w) c = {LAST}(c2) m = Mul(c, s)
         y = ReduceMean<axes=[1,2], keepdims=0>(m) }}"""
-    assert_rewrites(text, to="Transpose Conv Relu Conv Add Tanh Conv Mul ReduceMean", w=weights(3, 3, 1, 1))
+    assert_rewrites(
+        text, to="Transpose Conv Relu Conv Add Tanh Conv Mul ReduceMean", by="permute_regions", w=weights(3, 3, 1, 1)
+    )
 
 
 @pytest.mark.parametrize(
@@ -46,7 +48,9 @@ def test_a_residual_block_with_several_entries_and_exits():
 )
 def test_transposes_cancel_across(nodes, inputs, to):
     operands = {"gain": weights(3), "pads": [0, 1, 2, 3, 0, 0, 1, 0], "one": [1], "column": [-1, 1, 1, 3]}
-    assert_rewrites(between_transposes(nodes, inputs), to=to or "ReduceMax Exp Unsqueeze Sub", **operands)
+    assert_rewrites(
+        between_transposes(nodes, inputs), to=to or "ReduceMax Exp Unsqueeze Sub", by="permute_regions", **operands
+    )
 
 
 def test_a_transpose_that_would_only_move_stays():
@@ -61,7 +65,7 @@ def test_other_entries_that_cost_as_much():
 def test_only_the_part_of_a_region_that_gains_is_permuted():
     text = f"""(float[N,3,H,W] x, float[N,H,W,3] u, float[N,H,W,3] v) => (y, z) {{
         a = {LAST}(x) b = Relu(a) y = {FIRST}(b) c = Add(b, u) d = Exp(c) e = Mul(c, d) z = Sub(e, v) }}"""
-    assert_rewrites(text, to="Relu Transpose Add Exp Mul Sub")
+    assert_rewrites(text, to="Relu Transpose Add Exp Mul Sub", by="permute_regions")
 
 
 def test_two_small_transposes_do_not_become_a_large_one():
@@ -76,19 +80,25 @@ def test_softmax_spans_several_axes_before_opset_13(opset, axis, passes):
 
 
 def test_old_softmax_over_one_axis_passes_at_a_newer_opset():
-    assert_rewrites(between_transposes("b = Softmax<axis=3>(a)"), opset=11, target=13, to="Softmax")
+    assert_rewrites(
+        between_transposes("b = Softmax<axis=3>(a)"), opset=11, target=13, to="Softmax", by="permute_regions"
+    )
 
 
 def test_per_axis_quantization():
     text = between_transposes("q = QuantizeLinear<axis=3>(a, scale) b = DequantizeLinear<axis=-1>(q, scale)")
-    assert_rewrites(text, to="QuantizeLinear DequantizeLinear", scale=np.float32([0.1, 0.2, 0.3]))
+    assert_rewrites(text, to="QuantizeLinear DequantizeLinear", by="permute_regions", scale=np.float32([0.1, 0.2, 0.3]))
 
 
 def test_no_transpose_comes_between_an_operator_and_its_quantization():
     text = f"""(uint8[N,3,4,4] u, uint8[N,3,4,4] v) => (y) {{
         a = {LAST}(u) b = {LAST}(v) c = Concat<axis=2>(a, b) d = DequantizeLinear(c, scale) y = Conv(d, w) }}"""
     graph = assert_rewrites(
-        text, to="Concat Transpose DequantizeLinear Conv", scale=np.float32(0.5), w=weights(2, 4, 1, 1)
+        text,
+        to="Concat Transpose DequantizeLinear Conv",
+        by="permute_regions",
+        scale=np.float32(0.5),
+        w=weights(2, 4, 1, 1),
     )
     assert kinds(graph)[-2:] == ["DequantizeLinear", "Conv"]
 
@@ -112,7 +122,7 @@ def test_regions_in_bodies_and_values_that_bodies_read():
                    else_branch = q () => (float[N,3,H,W] o) {{ s = Sin(r)
                                                             t = {LAST}(s) e = Neg(t) o = {FIRST}(e) }}> }}"""
     feeds = [{"x": weights(2, 3, 4, 5), "c": np.array(c)} for c in (True, False)]
-    assert_rewrites(text, to="Relu If Exp Sin Neg", feeds=feeds)
+    assert_rewrites(text, to="Relu If Exp Sin Neg", by="permute_regions", feeds=feeds)
 
 
 STEPS = [

@@ -83,4 +83,4 @@ def test_reshapes_that_regroup_the_rows_stay(normal):
 
 def test_an_empty_product_still_adds_its_term(normal):
     text = "(float[2,K] a, float[K,3] b) => (y) { p = MatMul(a, b) y = Add(p, c) }"
-    assert_rewrites(text, to="Gemm", c=normal(3), sizes=(0,))
+    assert_rewrites(text, to="Gemm", by="sum_into_gemm", c=normal(3), sizes=(0,))

@@ -22,7 +22,9 @@ def model(reader, first="Sin", pad="Pad(a, pads, fill)"):
 )
 def test_the_reader_pads_by_itself(reader, first, fill, normal):
     to = f"{first} {reader.partition('<')[0]}"
-    assert_rewrites(model(reader, first), to=to, pads=AROUND, fill=np.float32(fill), w=normal(3, 2, 3, 3))
+    assert_rewrites(
+        model(reader, first), to=to, by="pad_into_windows", pads=AROUND, fill=np.float32(fill), w=normal(3, 2, 3, 3)
+    )
 
 
 @pytest.mark.parametrize(
@@ -45,4 +47,4 @@ def test_padding_that_the_reader_would_do_differently_stays(text, pads, fill, no
 
 def test_an_input_that_may_be_empty_is_padded_right(normal):
     text = "(float[1,2,H,W] x) => (y) { p = Pad(x, pads) y = Conv(p, w, b) }"
-    assert_rewrites(text, to="Conv", pads=[0, 0, 2, 2] * 2, w=normal(3, 2, 3, 3), b=normal(3))
+    assert_rewrites(text, to="Conv", by="pad_into_windows", pads=[0, 0, 2, 2] * 2, w=normal(3, 2, 3, 3), b=normal(3))

@@ -66,7 +66,7 @@ def test_maps_of_many_parts_join_the_weights_together(producer, to, normal):
 def test_a_zero_gain_folds_and_keeps_nan(normal):
     text = "(float[2,3] x) => (y) { c = MatMul(x, w) y = Mul(c, k) }"
     feeds = [{"x": f32([[np.inf, 1, 2], [1, 2, 3]])}]
-    assert_rewrites(text, to="MatMul", w=normal(3, 2), k=f32([0, 2]), feeds=feeds)
+    assert_rewrites(text, to="MatMul", by=BACKWARD, w=normal(3, 2), k=f32([0, 2]), feeds=feeds)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_half_precision_weights_neither_overflow_nor_fade(x, w, k):
 
 def test_half_precision_weights_take_a_modest_scale(normal):
     text = "(float16[N,4] x) => (y) { c = MatMul(x, w) y = Mul(c, k) }"
-    assert_rewrites(text, to="MatMul", w=f16(normal(4, 4)), k=f16(0.125))
+    assert_rewrites(text, to="MatMul", by=BACKWARD, w=f16(normal(4, 4)), k=f16(0.125))
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ RECTIFIED = """(float[N,2,4,4] x) => (y) {
 
 
 def test_a_positive_scale_passes_relu_and_pools(normal):
-    assert_rewrites(RECTIFIED, to="Conv Relu MaxPool", w=normal(2, 2, 1, 1), k=f32([[[2]], [[3]]]))
+    assert_rewrites(RECTIFIED, to="Conv Relu MaxPool", by=BACKWARD, w=normal(2, 2, 1, 1), k=f32([[[2]], [[3]]]))
 
 
 def test_a_negative_scale_does_not(normal):
@@ -172,13 +172,17 @@ def test_a_shift_passes_only_what_brings_in_no_zeros(middle, shift_passes, norma
 
 def test_a_scale_joins_an_embedding_table(normal):
     assert_rewrites(
-        "(int64[B,S] i) => (y) { e = Gather(w, i) y = Mul(e, k) }", to="Gather", w=normal(5, 4), k=normal(4)
+        "(int64[B,S] i) => (y) { e = Gather(w, i) y = Mul(e, k) }",
+        to="Gather",
+        by=BACKWARD,
+        w=normal(5, 4),
+        k=normal(4),
     )
 
 
 def test_a_shift_joins_a_layer_normalization_across_a_transpose(normal):
     text = "(float[N,3,4] x) => (y) { n = LayerNormalization(x, g) t = Transpose<perm=[0,2,1]>(n) y = Add(t, k) }"
-    assert_rewrites(text, to="LayerNormalization Transpose", g=normal(4), k=normal(4, 1))
+    assert_rewrites(text, to="LayerNormalization Transpose", by=BACKWARD, g=normal(4), k=normal(4, 1))
 
 
 @pytest.mark.parametrize(("call", "weights"), [("Conv(n, w)", (6, 4, 2, 2)), ("Conv<group=2>(n, w, b)", (6, 2, 2, 2))])
@@ -221,7 +225,7 @@ def test_gain_and_shift_join_all_the_projections(normal):
 
 def test_large_weights_stream_through_a_shift(normal):
     text = "(float[N,700] x) => (y) { a = Mul(x, g) n = Add(a, h) y = Gemm(n, w) }"
-    assert_rewrites(text, to="Gemm", g=normal(700), h=normal(700), w=normal(700, 1100))
+    assert_rewrites(text, to="Gemm", by=FORWARD, g=normal(700), h=normal(700), w=normal(700, 1100))
 
 
 def test_one_reader_that_cannot_take_the_scale_keeps_it(normal):
