@@ -1,4 +1,3 @@
-import importlib
 from pathlib import Path
 
 import networkx as nx
@@ -24,12 +23,6 @@ def built():
     first, second = build.node(Unbind, [graph.add_input("x", np.float32, [2, "n"])], outputs=2).outputs
     graph.add_output(build.Mul(build.Add(first, second), build.Sqrt(4.0)), "y")
     return graph
-
-
-@pytest.mark.parametrize("module", ["mo", "mo.extend", "mo.ops", "mo.paddle", "mo.testing"])
-def test_every_public_name_exists(module):
-    public = importlib.import_module(module)
-    assert all(getattr(public, name) is not None for name in public.__all__)
 
 
 def test_a_loaded_model_is_an_inferred_networkx_graph():

@@ -57,7 +57,7 @@ def table() -> dict[str, list]:
                         row[-1][1] = opset
                     else:
                         row.append([opset, opset, groups])
-    rows["Swish"] = [[24, 24, {"T": "double"}]]  # its definition is expanded, but only at its own opset
+    rows["Swish"] = [[24, 24, {}]]  # its definition is expanded, but only at its own opset
     return rows
 
 

@@ -7,7 +7,7 @@ from mo.edits.input_shapes import set_shapes
 from mo.edits.inputs import dtype_of, freeze
 from mo.edits.name_lookup import Place, Places
 from mo.edits.preprocessing import adapt_inputs, adapt_outputs
-from mo.edits.replay import Cut
+from mo.edits.replay import NewInput
 from mo.edits.request import InputSpec, Request, blaming
 from mo.edits.state import Editing
 from mo.errors import UsageError
@@ -65,7 +65,7 @@ def _cut(edit: Editing, entries: list[tuple[str, Place, InputSpec]]) -> None:
             raise UsageError(f"{name!r} is not a tensor, so it takes no shape, type or value")
     for name, entry in cut_inputs(edit.graph, cuts).items():
         port = cuts[name][0].port
-        edit.reference.cuts.append(Cut(name, dtype_of(entry), port and (port[0].name, port[1])))
+        edit.reference.cuts.append(NewInput(name, dtype_of(entry), port and (port[0].name, port[1])))
     edit.graph.remove_unused()
     if idle := [name for name in cuts if not edit.inputs[name].value.uses]:
         raise UsageError(f"no output depends on {idle[0]!r}, which lies before another cut")

@@ -16,7 +16,7 @@ from mo.ir import Array, dtypes
 
 
 @dataclass
-class Cut:
+class NewInput:
     """A new input, in place of the tensor of that name, or of what a named node reads at one port."""
 
     name: str
@@ -37,7 +37,7 @@ class Batching:
 class EditedReference(Reference):
     inputs: list[str] = field(default_factory=list)  # the result's, like `outputs`
     outputs: list[str] = field(default_factory=list)
-    cuts: list[Cut] = field(default_factory=list)
+    cuts: list[NewInput] = field(default_factory=list)
     frozen: Arrays = field(default_factory=dict)
     batching: Batching | None = None
     adapters: dict[str, Adapter] = field(default_factory=dict)
@@ -99,7 +99,7 @@ def _run_in_batches(run_source: Callable[[Arrays], Arrays], feed: Arrays, batchi
     return outputs
 
 
-def _cut(graph: onnx.GraphProto, cut: Cut) -> None:
+def _cut(graph: onnx.GraphProto, cut: NewInput) -> None:
     for node in graph.node:
         if cut.port is not None and node.name == cut.port[0]:
             node.input[cut.port[1]] = cut.name

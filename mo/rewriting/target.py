@@ -50,8 +50,8 @@ class Target:
 
     def must_fit(self, node: Node) -> bool:
         """At the source's own opset its nodes pass through, as do operators that ONNX does not know at any."""
-        converted = node.graph.model.retargeted and onnx.defs.has(node.op.name)
-        return converted or not node.op.standard or node.kind in self.avoid
+        converted = node.graph.model.retargeted or bool(self.avoid)  # a lowering may need what the opset lacks
+        return (converted and onnx.defs.has(node.op.name)) or not node.op.standard or node.kind in self.avoid
 
     def require_writable(self, graph: Graph) -> None:
         """Refuse a rewritten graph that still has obstacles, naming a node for each operator and reason."""

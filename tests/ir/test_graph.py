@@ -69,3 +69,12 @@ def test_cycle_is_named():
     graph.set_input(node, 0, node.output)
     with pytest.raises(mo.ModelError, match=r"cycle.*'loop'"):
         graph.sorted_nodes()
+
+
+def test_a_number_takes_the_type_of_the_tensor_that_it_meets():
+    build = mo.Builder(graph := mo.Graph())
+    halves, counts = graph.add_input("x", np.float16, [2]), graph.add_input("n", np.uint8, [2])
+    assert build.Mul(0.5, halves).producer.inputs[0].array.dtype == np.float16
+    for number in (0.5, 256):
+        with pytest.raises(mo.ModelError, match="cannot be uint8"):
+            build.Mul(counts, number)

@@ -121,3 +121,14 @@ def test_verifying_changes_no_byte_of_the_result(tmp_path):
     for verify in (True, False):
         mo.convert_model(MODEL, tmp_path / f"{verify}.onnx", verify=verify)
     assert (tmp_path / "True.onnx").read_bytes() == (tmp_path / "False.onnx").read_bytes()
+
+
+def test_stored_halves_do_not_excuse_a_wrong_rule(tmp_path, plant):
+    def slightly_off(node, build):
+        """sin(x) = cos(x - pi / 2)"""
+        return build.Cos(build.Sub(node.inputs[0], 1.5688))
+
+    plant("Sin", slightly_off)
+    model = parse("(float[N,4] x) => (float[N,4] y) { y = Sin(x) }")
+    conversion = mo.convert_model(model, tmp_path / "out.onnx", compress_to_fp16=True)
+    assert "slightly_off gave a wrong result" in conversion.warnings[0]
