@@ -13,15 +13,22 @@ from mo.errors import UsageError
 # The edits that take a value, and are None when they are not asked for.
 EDITING = (
     *("input", "input_shape", "output", "batch", "layout", "source_layout", "target_layout"),
-    *("mean_values", "scale_values", "scale"),
+    *("mean_values", "scale_values", "scale", "rename", "dim"),
 )
 _MOST_LISTED = 8
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    # Reading
+    saved_model_tags: str | Sequence[str] = ()
+    signature: str | None = None
+
     # Rewriting
+    target: str | os.PathLike[str] | None = None
     opset: int | None = None
+    exact: bool = False
+    only: str | Sequence[str] = ()
     skip: str | Sequence[str] = ()
     avoid: str | Sequence[str] = ()
     fold_limit: int | None = None
@@ -40,7 +47,22 @@ class Options:
     scale_values: Any = None
     scale: Any = None
     reverse_input_channels: bool = False
+
+    # Other edits
+    rename: Any = None
+    dim: Any = None
+
+    # Lowering the precision
     compress_to_fp16: bool = False
+    precision: str | None = None
+    calibrate: Any = None
+    max_error: float | None = None
+    keep_precision: str | Sequence[str] = ()
+    fp16_io: bool = False
+
+    # Explaining
+    why: str | Sequence[str] = ()
+    dump: str | os.PathLike[str] | None = None
 
     # Writing
     external_data: bool = False
@@ -80,6 +102,7 @@ def _is_list_of(given: Any, *kinds: type) -> bool:
 # By annotation. Options that take `Any` are checked by whatever parses them.
 _CHECKS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "bool": ("True or False", lambda given: isinstance(given, bool)),
+    "str | None": ("text", lambda given: isinstance(given, str)),
     "int | None": ("a whole number of 0 or more", lambda given: _is_amount(given, Integral)),
     "float | None": ("a number of 0 or more", lambda given: _is_amount(given, Real)),
     "str | Sequence[str]": ("a name or a list of names", lambda given: _is_list_of(given, str)),
@@ -93,12 +116,12 @@ def names(option: str | Sequence[str]) -> list[str]:
     return [name.strip() for name in option.split(",") if name.strip()] if isinstance(option, str) else list(option)
 
 
-def suggestion(wrong: str, known: Iterable[str]) -> str:
+def suggestion(wrong: str, known: Iterable[str], likeness: float = 0.6) -> str:
     """The end of a sentence that lists the names near a misspelled one; empty if there are none."""
     import difflib
 
     by_lower = {name.lower(): name for name in known}
-    near = [by_lower[name] for name in difflib.get_close_matches(wrong.lower(), by_lower)]
+    near = [by_lower[name] for name in difflib.get_close_matches(wrong.lower(), by_lower, cutoff=likeness)]
     return f"; did you mean {' or '.join(map(repr, near))}?" if near else ""
 
 

@@ -17,6 +17,7 @@ _EXAMPLES = """examples:
   mo --input_model model.onnx --output_dir out --mean_values [124,117,104]
 
 exit status: 0 success, 1 failed verification, 2 bad input or usage, 3 a bug in mo"""
+_SUFFIXES = {"onnx": ".onnx", "openvino": ".xml"}
 _TRUTH = {"true": True, "false": False}
 
 
@@ -45,8 +46,10 @@ def _truth(text: str) -> bool:
 
 def _add_destination(parser: argparse.ArgumentParser) -> None:
     flag = parser.add_argument_group("files").add_argument
-    flag("-o", dest="destination", metavar="OUT", help="a file ending in .onnx, or else a folder")
+    flag("-o", dest="destination", metavar="OUT", help="a file ending in .onnx or .xml, or else a folder")
     flag("--input-model", "-m", metavar="MODEL", help="the model; with it, `convert` may be left out")
+    flag("--saved-model-dir", dest="input_model", metavar="DIR", help="the same, for a TensorFlow SavedModel")
+    flag("--format", choices=_SUFFIXES, help="what to write, where -o does not say; by default, onnx")
     flag("--output-dir", metavar="DIR", help="write DIR/NAME.onnx")
     flag("--model-name", "-n", metavar="NAME", help="by default, the model's own")
     flag("--external-data", action="store_true", help="put the weights in OUT.data, as happens anyway past 2 GB")
@@ -54,6 +57,9 @@ def _add_destination(parser: argparse.ArgumentParser) -> None:
 
 def _add_rewriting(parser: argparse.ArgumentParser) -> None:
     flag = parser.add_argument_group("rewriting").add_argument
+    flag("--target", metavar="NAME", help="what the result is for: a name from `mo targets`, or a .toml file")
+    flag("--exact", action="store_true", help="use only the rules that keep every bit of every output")
+    flag("--only", metavar="NAME,...", help="the rules or families to use, in place of all")
     flag("--opset", type=int, metavar="N", help="the opset to write; by default, the source's")
     flag("--skip", metavar="NAME,...", help="rules or families to turn off; `mo rules` lists them")
     flag("--avoid", metavar="OP,...", help="operators to lower into simpler ones, and never to make")
@@ -74,6 +80,18 @@ def _add_edits(parser: argparse.ArgumentParser) -> None:
     flag("--scale-values", metavar="VALUES", help="then divide each channel")
     flag("--scale", "-s", metavar="NUMBER", help="divide all channels by one number")
     flag("--reverse-input-channels", action="store_true", help="take BGR for RGB, or the reverse")
+    flag("--rename", metavar="OLD=NEW,...", help="new names for inputs and outputs")
+    flag("--dim", metavar="NAME=SIZE,...", help="fix a dimension by its name, in every input")
+
+
+def _add_precision(parser: argparse.ArgumentParser) -> None:
+    flag = parser.add_argument_group("lowering the precision").add_argument
+    flag("--precision", metavar="TYPE", help="fp16, int8 or int4")
+    flag("--calibrate", metavar="DIR", help="a folder of .npz feeds, from which activations get fixed ranges")
+    flag("--max-error", type=float, metavar="E", help="keep as few layers at higher precision as meet this budget")
+    flag("--keep-precision", metavar="NAME,...", help="nodes or operators to leave as they are")
+    flag("--fp16-io", action="store_true", help="with --precision fp16, make inputs and outputs float16 too")
+    flag("--data-type", type=str.upper, choices=("FP16", "FP32"), help="FP16 is --compress-to-fp16; FP32 does nothing")
     flag("--compress-to-fp16", nargs="?", type=_truth, metavar="BOOL", help="store the weights as float16")
 
 
@@ -93,10 +111,15 @@ def _add_convert(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", nargs="?", metavar="MODEL", help=_MODEL)
     parser.add_argument("-v", "--verbose", action="store_true", help="also show what fired and what was not folded")
     parser.add_argument("--report", metavar="OUT.html", help="write a page about the conversion")
+    parser.add_argument(
+        "--why", metavar="RULE,...", help="show where these rules nearly matched, and why they declined"
+    )
+    parser.add_argument("--dump", metavar="DIR", help="write the model there after each step")
     parser.add_argument("--profile", action="store_true", help="show the time by stage and by rule")
     _add_destination(parser)
     _add_rewriting(parser)
     _add_edits(parser)
+    _add_precision(parser)
     _add_verifying(parser, optional=True)
     for fate, flags in (("ignored", retired.IGNORED), ("refused", retired.REFUSED)):
         for names, why in flags.items():
@@ -115,6 +138,9 @@ def build_parser() -> argparse.ArgumentParser:
         inner = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
         inner.add_argument("--json", action="store_true", help="print the same facts for scripts")
         inner.add_argument("--extensions", metavar="PATH,...", help="Python files or folders with operators and rules")
+        if name not in ("rules", "targets"):
+            inner.add_argument("--signature", metavar="NAME", help="which of a TensorFlow model's signatures to read")
+            inner.add_argument("--saved-model-tags", metavar="TAG,...", help="which of a SavedModel's graphs to read")
         inner.add_argument("--debug", action="store_true", help="show a traceback with an error")
         return inner
 
@@ -137,6 +163,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_verifying(verify, optional=False)
 
     command("rules", "list the rules with their identities")
+    command("targets", "list what --target takes")
     return parser
 
 
@@ -164,6 +191,11 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         if bool(arguments.model) == bool(arguments.input_model):
             raise UsageError("name one model: `mo convert MODEL -o OUT.onnx`")
         arguments.model = arguments.model or arguments.input_model
+        arguments.suffix = arguments.format and _SUFFIXES[arguments.format]
+        if arguments.data_type is not None:
+            if arguments.compress_to_fp16 not in (None, halves := arguments.data_type == "FP16"):
+                raise UsageError(f"--data-type {arguments.data_type} conflicts with --compress-to-fp16: give one")
+            arguments.compress_to_fp16 = halves
         if (arguments.output or "").lower().endswith(".onnx") and not (arguments.destination or arguments.output_dir):
             raise UsageError(f"--output names tensors; to name the file, use -o {arguments.output}")
     return arguments

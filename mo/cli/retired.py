@@ -2,7 +2,7 @@
 
 # A script that passes these still gets what it asked for, so they only warn.
 IGNORED = {
-    "--framework": "the file itself tells whether it is ONNX or Paddle",
+    "--framework": "the file itself tells its format",
     "--silent": "mo prints only a summary, and -v prints more",
     "--log-level": "mo keeps no log; -v and --debug tell more",
     "--progress --stream-output": "progress is always shown on a terminal",
@@ -12,7 +12,6 @@ IGNORED = {
 }
 
 REFUSED = {
-    "--data-type": "use --compress-to-fp16 for FP16, and nothing for FP32",
     "--freeze-placeholder-with-value": "use --input 'name->value'",
     "--disable-fusing --disable-gfusing --finegrain-fusing --disable-resnet-optimization": (
         "use --skip with names from `mo rules`"
@@ -22,17 +21,17 @@ REFUSED = {
     "--transformations-config": "write the replacement as a rule, and load it with --extensions",
     "--example-input --example-output": "mo reads saved models and traces nothing; --verify-with takes real inputs",
     (
-        "--saved-model-dir --saved-model-tags --input-checkpoint --input-meta-graph --input-model-is-text "
+        "--input-checkpoint --input-meta-graph --input-model-is-text "
         "--tensorboard-logdir --tensorflow-custom-layer-libraries --tensorflow-custom-operations-config-update "
         "--tensorflow-object-detection-api-pipeline-config"
-    ): "it is for TensorFlow models; export to ONNX first, for instance with tf2onnx",
+    ): "mo reads a SavedModel, a binary frozen graph or a .tflite file; export the model as one of those",
     (
         "--input-proto --caffe-parser-path --k --mean-file --mean-file-offsets --disable-omitting-optional "
         "--enable-flattening-nested-params"
-    ): "it is for Caffe models, and mo reads ONNX and Paddle",
+    ): "it is for Caffe models, which mo does not read",
     (
         "--input-symbol --nd-prefix-name --pretrained-model-name --save-params-from-nd --legacy-mxnet-model "
         "--enable-ssd-gluoncv"
-    ): "it is for MXNet models, and mo reads ONNX and Paddle",
-    "--counts --remove-output-softmax --remove-memory": "it is for Kaldi models, and mo reads ONNX and Paddle",
+    ): "it is for MXNet models, which mo does not read",
+    "--counts --remove-output-softmax --remove-memory": "it is for Kaldi models, which mo does not read",
 }

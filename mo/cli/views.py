@@ -79,6 +79,11 @@ def show_conversion(conversion: Conversion, *, verbose: bool, profile: bool) -> 
         _section("Outputs", list(after.outputs.items()), "<<")
         _section("Rules that fired", [(name, f"{count:,}") for name, count in conversion.fired.most_common()], "<>")
         _section("Left unfolded", list(conversion.left_unfolded.items()), "<<")
+    _section(f"Outside the target {conversion.target}", list(conversion.outside.items()), "<<")
+    for rule, reasons in conversion.why.items():
+        title = f"{rule} fired {conversion.fired[rule]:,} times, and declined"
+        _section(title, list(reasons.items()) or [("nowhere else", "no other node comes near its pattern")], "<<")
+    _section("Assumed of the inputs", [(text,) for text in conversion.assumptions], "<")
     if profile:
         slowest = sorted(conversion.rule_seconds.items(), key=lambda item: -item[1])[:_SLOWEST_RULES]
         _show_seconds("Time by stage", conversion.stage_seconds)

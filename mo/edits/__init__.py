@@ -23,7 +23,7 @@ def apply_edits(graph: Graph, options: Options, notes: list[str]) -> Reference:
     if options.reverse_input_channels or any(getattr(options, flag) is not None for flag in EDITING):
         # Most conversions edit nothing, and need not wait for these imports.
         from mo.edits.apply import carry_out
-        from mo.edits.request import parse_request
+        from mo.flags.request import parse_request
 
         done = carry_out(graph, parse_request(options))
         reference = done.reference

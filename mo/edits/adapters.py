@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from mo.edits.flag_syntax import shape_text
 from mo.edits.inputs import declare, dims_of, dtype_of, redeclared
-from mo.edits.layouts import Layouts
 from mo.errors import UsageError
+from mo.flags.layouts import Layouts
+from mo.flags.syntax import shape_text
 from mo.ir import Array, Graph, Input, Value, dtypes
 from mo.ir.type_protos import declared_dims
 

@@ -8,9 +8,9 @@ from mo.edits.inputs import dtype_of, freeze
 from mo.edits.name_lookup import Place, Places
 from mo.edits.preprocessing import adapt_inputs, adapt_outputs
 from mo.edits.replay import NewInput
-from mo.edits.request import InputSpec, Request, blaming
 from mo.edits.state import Editing
 from mo.errors import UsageError
+from mo.flags.request import InputSpec, Request, blaming
 from mo.ir import Graph
 from mo.options import listed
 

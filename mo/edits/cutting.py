@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from mo.edits.name_lookup import Place
-from mo.edits.request import InputSpec
 from mo.errors import UsageError
+from mo.flags.request import InputSpec
 from mo.ir import Graph, Input, dtypes
 from mo.ir.inference import infer_body
 from mo.ir.schemas import signature

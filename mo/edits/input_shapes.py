@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from mo.edits.batch.change import change_batch
-from mo.edits.flag_syntax import shape_text
 from mo.edits.inputs import declare, dims_of, dtype_of, redeclared, wanted_dims
 from mo.edits.replay import Batching
-from mo.edits.request import InputSpec, blaming
 from mo.edits.state import Editing
 from mo.errors import ModelError, UsageError
+from mo.flags.request import InputSpec, blaming
+from mo.flags.syntax import shape_text
 from mo.ir.inference import infer_graph
 from mo.ir.type_protos import DeclaredDim, declared_dims
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 import onnx
 
-from mo.edits.flag_syntax import shape_text
-from mo.edits.request import InputSpec
 from mo.errors import UsageError
+from mo.flags.request import InputSpec
+from mo.flags.syntax import shape_text
 from mo.ir import Array, Graph, Input, dtypes
 from mo.ir.type_protos import DeclaredDim, declared_dims
 

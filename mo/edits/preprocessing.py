@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from mo.edits.adapters import Adapter, adapt_input, adapt_output, channel_axes, channel_axis, per_channel
-from mo.edits.flag_syntax import shape_text
 from mo.edits.inputs import dims_of, dtype_of
-from mo.edits.layouts import Layouts
-from mo.edits.request import InputSpec, blaming
 from mo.edits.state import Editing
 from mo.errors import UsageError
+from mo.flags.layouts import Layouts
+from mo.flags.request import InputSpec, blaming
+from mo.flags.syntax import shape_text
 from mo.ir import Array, dtypes
 from mo.ir.inference import infer_graph
 from mo.options import listed

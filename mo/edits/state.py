@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from mo.edits.layouts import Layouts
 from mo.edits.replay import EditedReference
-from mo.edits.request import InputSpec, Key, Request
 from mo.errors import UsageError
+from mo.flags.layouts import Layouts
+from mo.flags.request import InputSpec, Key, Request
 from mo.ir import Graph, Input
 from mo.options import listed, suggestion
 

@@ -13,6 +13,7 @@ from mo.errors import ModelError
 UNKNOWN, FLOAT, UINT8, INT8, UINT16, INT16, INT32, INT64, STRING, BOOL, FLOAT16, DOUBLE, UINT32, UINT64 = range(14)
 BFLOAT16: int = TensorProto.BFLOAT16
 
+ALL = frozenset(TensorProto.DataType.values()) - {UNKNOWN}
 FLOATS = frozenset({FLOAT16, FLOAT, DOUBLE, BFLOAT16})
 SIGNED = frozenset({INT8, INT16, INT32, INT64})
 UNSIGNED = frozenset({UINT8, UINT16, UINT32, UINT64})

@@ -7,11 +7,15 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import onnx.defs
+
 from mo.catalogue import Registry, is_ours
+from mo.errors import UsageError
 from mo.ir.axes import Axes, Lane, Lanes
 from mo.ir.info import Info
 from mo.ir.node import ABSENT, Node, Value
 from mo.ir.tensor import Array, ArrayTensor, Tensor
+from mo.options import suggestion
 
 if TYPE_CHECKING:
     from mo.ir.builder import Builder
@@ -160,3 +164,11 @@ def find_op(kind: str | type[Op]) -> Op:
     domain, _, op_type = name.rpartition(".")
     fallback: Op = import_module("mo.ops.fallback").fallback_for(domain, op_type)
     return fallback
+
+
+def refuse_misspelled(kind: str) -> None:
+    """An unknown operator may be some runtime's plugin, so only a name that is all but a known one is refused."""
+    if "." not in kind and _registry.get(kind) is None and not onnx.defs.has(kind):
+        known = {*registered_ops(), *(schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain)}
+        if near := suggestion(kind, sorted(known), likeness=0.85):
+            raise UsageError(f"there is no operator {kind!r}{near}")

@@ -22,6 +22,7 @@ from mo.formats.saving import Writer, writer_for
 from mo.formats.staging import staged
 from mo.ir import Graph
 from mo.options import Options, names
+from mo.pipeline.advice import explanations, hints_of, warnings_of
 from mo.pipeline.job import Job, Step
 from mo.pipeline.result import Conversion, Summary
 from mo.pipeline.steps import new_job, run_steps, steps
@@ -95,17 +96,27 @@ class _Converter:
                     verdict = replace(verdict, detail=f"{verdict.detail}; at the lower precision it is {loss:.2g}")
                 after = Summary.of(job.graph, _total_bytes(self.written))
                 resources.close()  # Windows cannot move a file that the verifier has open
-        trace = job.trace
-        if trace.exhausted:
-            last = ", ".join(sorted({name for name, _ in trace.steps[-20:]}))
-            job.notes.append(f"rewriting stopped at its step limit, because these rules undo each other: {last}")
-        left_unfolded = {repr(node): why for node, why in trace.left_unfolded.items() if node.alive}
-        facts = trace.fired(), left_unfolded, job.notes, _hints(job.graph), self.seconds, dict(trace.seconds or {})
-        return Conversion(output, before, after, verdict, *facts)
+        return Conversion(
+            output,
+            before,
+            after,
+            verdict,
+            fired=job.trace.fired(),
+            left_unfolded={repr(node): why for node, why in job.trace.left_unfolded.items() if node.alive},
+            warnings=warnings_of(job),
+            hints=hints_of(job),
+            stage_seconds=self.seconds,
+            rule_seconds=dict(job.trace.seconds or {}),
+            target=job.settings.target.name,
+            assumptions=list(job.trace.assumed),
+            outside={repr(node): why for node, why in job.settings.target.outside(job.graph).items()},
+            why=explanations(job),
+        )
 
     def read(self, options: Options, most_steps: int | None = None) -> Job:
         graph = read_model(self.model, options, literal=names_tensors(options))
         job = new_job(graph, options, self.writer, most_steps=most_steps)
+        job.progress = self.on_stage
         job.trace.seconds = defaultdict(float) if self.profile else None
         return job
 
@@ -168,9 +179,3 @@ class _Converter:
 
 def _total_bytes(files: list[Path]) -> int:
     return sum(file.stat().st_size for file in files if file.exists())
-
-
-def _hints(graph: Graph) -> list[str]:
-    count = sum(entry.default is not None for entry in graph.inputs)
-    what = "1 initializer is also an input" if count == 1 else f"{count} initializers are also inputs"
-    return [f"{what}, which callers may override; if they never do, --freeze-defaults allows folding"] if count else []

@@ -21,6 +21,7 @@ class Job:
     trace: Trace = field(default_factory=Trace)
     reference: Reference = field(default_factory=Reference)  # how the source gives the result's outputs
     notes: list[str] = field(default_factory=list)  # warnings for the user
+    progress: Callable[[str], None] = lambda text: None
 
 
 class Step(NamedTuple):

@@ -65,3 +65,7 @@ class Conversion:
     hints: list[str] = field(default_factory=list)
     stage_seconds: dict[str, float] = field(default_factory=dict)
     rule_seconds: dict[str, float] = field(default_factory=dict)  # only when profiling
+    target: str = "portable"
+    assumptions: list[str] = field(default_factory=list)  # about the inputs; the result is right only where they hold
+    outside: dict[str, str] = field(default_factory=dict)  # the nodes that break the target's limits, with the reason
+    why: dict[str, dict[str, str]] = field(default_factory=dict)  # by rule: where it declined, and the reason

@@ -16,8 +16,8 @@ from mo.options import Options, names, suggestion
 from mo.pipeline.job import Job, Step
 from mo.pipeline.precision_steps import lossy_steps
 from mo.rewriting.driver import retarget, rewrite
-from mo.rewriting.rule import Settings, rules_without
-from mo.targets import PORTABLE
+from mo.rewriting.rule import Settings, chosen_rules
+from mo.targets import find_target
 
 
 def steps(options: Options) -> list[Step]:
@@ -33,8 +33,9 @@ def new_job(
     most_steps: int | None = None,
     checked: bool = False,
 ) -> Job:
-    target = replace(PORTABLE, avoid=_avoided(graph, options))
-    settings = Settings(writer.target(target) if writer else target, options.fold_limit, most_steps, checked)
+    target = replace(find_target(options.target or "portable"), avoid=_avoided(graph, options))
+    target = writer.target(target) if writer else target
+    settings = Settings(target, options.fold_limit, most_steps, checked, options.exact)
     return Job(graph, options, settings, notes=list(graph.model.notes))
 
 
@@ -46,16 +47,23 @@ def run_steps(job: Job, *, lossy: bool = True) -> Job:
 
 
 def _edit_and_infer(job: Job) -> None:
-    graph, options = job.graph, job.options
+    graph, options, target = job.graph, job.options, job.settings.target
+    # The opset comes first, as it decides which nodes the edits can use.
     if options.opset is not None:
-        retarget(graph, options.opset)  # first, as it decides which nodes the edits can use
+        retarget(graph, options.opset)
+    else:
+        retarget(graph, target.opset_for(graph.model.opset))
+    if target.freezes_defaults and not options.freeze_defaults and any(entry.default for entry in graph.inputs):
+        job.notes.append(f"the inputs that have a default value became constants, as {target.name} has no such inputs")
+        options = replace(options, freeze_defaults=True)
     job.reference = apply_edits(graph, options, job.notes)
     graph.remove_unused()
     infer_graph(graph)
 
 
 def _rewrite(job: Job) -> None:
-    rewrite(job.graph, rules_without(names(job.options.skip)), job.settings, job.trace, inferred=True)
+    rules = chosen_rules(names(job.options.only), names(job.options.skip))
+    rewrite(job.graph, rules, job.settings, job.trace, inferred=True)
 
 
 def _avoided(graph: Graph, options: Options) -> frozenset[str]:

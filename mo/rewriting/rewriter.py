@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import OrderedDict
 from collections.abc import Sequence
 from time import perf_counter
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from mo.ir import SMALL, Graph, Node, Op, UnknownRankError, Value
 from mo.ir.commit import Commit, readers
@@ -41,7 +41,7 @@ class Rewriter:
         self.trace = trace
         self.changes = 0
         self.merged_sizes = False  # two sizes that inference could not relate turned out to be the same
-        self._index = _Index([rule for rule in rules if rule.needs is None or rule.needs in settings.target.wants])
+        self._index = _Index([rule for rule in rules if not rule.excluded_by(settings)])
         self._build = Rewrite(graph, settings, trace)
         self._stage = Stage.FOLD
         self._touched: OrderedDict[Node, None] = OrderedDict()  # a queue that holds no node twice
@@ -104,36 +104,54 @@ class Rewriter:
 
     def _try(self, rule: Rule, node: Node | None) -> bool:
         trace, build = self.trace, self._build
-        if len(trace.steps) >= self._most_steps and not rule.required:
+        if not rule.required and (len(trace.steps) >= self._most_steps or rule.name in trace.failures):
             return False
         build.graph = self.graph if node is None else node.graph
         start = 0.0 if trace.seconds is None else perf_counter()
-        try:
-            result = rule.apply(self.graph if node is None else node, build)
-        except UnknownRankError:
-            result = None
-            build.replacements.clear()
+        result = self._apply(rule, node)
         fired = False
-        if result is not None or build.created or build.replacements or build.growth:
+        if result is not None or build.created or build.replacements or build.growth or build.assumed or build.warnings:
             if node is not None and result is not None:
                 build.replacements += zip(node.outputs, [result] if isinstance(result, Value) else result, strict=False)
             fired = self._commit(rule, node)
             self._build = Rewrite(self.graph, self.settings, trace)
+        if build.reason is not None and not fired:
+            trace.declined[rule.name, node], build.reason = build.reason, None
         if trace.seconds is not None:
             trace.seconds[rule.name] += perf_counter() - start
         return fired
 
+    def _apply(self, rule: Rule, node: Node | None) -> Any:
+        try:
+            return rule.apply(self.graph if node is None else node, self._build)
+        except UnknownRankError:
+            self._build.decline("the rank of a tensor is not known")
+        except (OSError, MemoryError):
+            raise  # the machine's trouble, not the rule's
+        except Exception as error:
+            if rule.required or self.settings.checked:
+                raise
+            self.trace.failures[rule.name] = _place(node), error  # the user is told, and the rule is not asked again
+        self._build.replacements.clear()
+        return None
+
     def _commit(self, rule: Rule, node: Node | None) -> bool:
-        commit = Commit(self._build.created, self._build.replacements)
-        if not commit.pairs or not (rule.required or all(map(self._acceptable, commit.created))):
+        build, trace = self._build, self.trace
+        commit = Commit(build.created, build.replacements)
+        if commit.pairs and not rule.required and (objection := self._objection(rule, commit)):
+            build.decline(objection)
+            commit.pairs.clear()
+        if not commit.pairs:
             commit.discard()
             return False
         if not rule.required:
-            self.trace.steps.append((rule.name, "the graph" if node is None else repr(node)))
+            trace.steps.append((rule.name, _place(node)))
         commit.apply()
         self.changes += 1
         self.merged_sizes |= commit.merged_sizes
-        self.trace.grown = max(self.trace.grown + self._build.growth, 0)
+        trace.grown = max(trace.grown + build.growth, 0)
+        trace.assumed.update(dict.fromkeys(build.assumed))
+        trace.warnings.update(dict.fromkeys(build.warnings))
         self._stale |= commit.stale
         self._wake(commit.touched)
         if node is not None and node.alive:  # the rules after this one have not seen it
@@ -142,12 +160,19 @@ class Rewriter:
             self.graph.check()
         return True
 
-    def _acceptable(self, node: Node) -> bool:
+    def _objection(self, rule: Rule, commit: Commit) -> str | None:
+        return next((f"it would make a {n.kind}, but {why}" for n in commit.created if (why := self._unfit(n))), None)
+
+    def _unfit(self, node: Node) -> str | None:
         """A node that will be lowered or folded before the end need not suit the target."""
         if not node.op.standard:
-            return self._stage < Stage.LOWER or node.op.domain != ""
+            return None if self._stage < Stage.LOWER or node.op.domain else "it is too late to lower that"
         folds = node.output.const is not None and node.output.const.size <= SMALL
-        return folds or node.bodies != () or self.settings.target.objection(node) is None
+        return None if folds or node.bodies else self.settings.target.objection(node)
 
     def _wake(self, nodes: list[Node]) -> None:
         self._touched.update(dict.fromkeys(nodes))
+
+
+def _place(node: Node | None) -> str:
+    return "the graph" if node is None else repr(node)

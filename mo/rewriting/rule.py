@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, TypeVar
@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 from mo.catalogue import Registry, is_ours
 from mo.errors import UsageError
 from mo.ir import Builder, Graph, Node, Op, Value, Values
+from mo.ir.op import refuse_misspelled
+from mo.options import suggestion
 from mo.rewriting.target import Target
 from mo.rewriting.trace import Trace
 
@@ -36,7 +38,8 @@ class Settings:
     target: Target = field(default_factory=Target)
     fold_limit: int | None = None  # bytes by which the model may grow; by default, 64 KiB and 1% of the weights
     most_steps: int | None = None  # optional rewrites stop after this many, which lets a fault be bisected
-    checked: bool = False  # `Graph.check` runs after every rewrite
+    checked: bool = False  # for tests: `Graph.check` follows every rewrite, and no rule is excused for raising
+    exact: bool = False  # only rewrites that keep every bit are made
 
 
 class Rewrite(Builder):
@@ -50,7 +53,11 @@ class Rewrite(Builder):
         self.target = settings.target
         self.trace = trace
         self.replacements: list[tuple[Value, Value]] = []
+        self.exact = settings.exact
         self.growth = 0
+        self.reason: str | None = None  # why the rule declined
+        self.assumed: list[str] = []
+        self.warnings: list[str] = []
         self._fold_limit = settings.fold_limit or 0
 
     def replace(self, old: Value, new: Value) -> None:
@@ -71,7 +78,25 @@ class Rewrite(Builder):
 
     def can_make(self, kind: str) -> bool:
         """Spares a rule from matching what would be dropped."""
-        return self.target.offers(kind, self.opset)
+        if not (offered := self.target.offers(kind, self.opset)):
+            self.decline(f"the target has no {kind} at opset {self.opset}")
+        return offered
+
+    def decline(self, reason: str, *, hint: bool = False) -> Any:
+        """Say why a near match does not fire, for `--why`, or as a `hint` for all to see. Returns None."""
+        self.reason = reason
+        if hint:
+            self.trace.hinted.add(reason)
+
+    def assume(self, word: str, text: str) -> bool:
+        """Whether the target takes this for granted. If so, and the rewrite is made, the user is told `text`."""
+        if granted := word in self.target.assumes:
+            self.assumed.append(text)
+        return granted
+
+    def warn(self, text: str) -> None:
+        """Tell the user, if the rewrite is made."""
+        self.warnings.append(text)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +109,15 @@ class Rule:
     apply: Callable[..., Any]
     required: bool = False  # cannot be skipped, and may leave nodes that need lowering
     needs: str | None = None  # it runs only for a target that wants this tag
+    exact: bool = False  # it keeps every bit of every value
+
+    def excluded_by(self, settings: Settings) -> str | None:
+        """Why it does not run."""
+        if self.needs is not None and self.needs not in settings.target.wants:
+            return f"it runs only for the target {self.needs}"
+        if settings.exact and not (self.exact or self.required):
+            return "it may change the rounding, and only exact rules run"
+        return None
 
     def starts_from(self, op: Op | None) -> bool:
         """None stands for the whole graph."""
@@ -104,30 +138,37 @@ def _register(function: _Function, kinds: tuple[str | type[Op], ...] | None, sta
         raise UsageError(f"the rule {name} needs a docstring that states its identity")
     if not is_ours(module) and (taken := _rules.get(name)) and taken.apply.__module__ != module:
         raise UsageError(f"there is a rule named {name} already, in {taken.apply.__module__}")
+    for kind in () if is_ours(module) or kinds is None else kinds:
+        if isinstance(kind, str):
+            refuse_misspelled(kind)
     family, identity = module.removeprefix("mo.passes.").partition(".")[0], function.__doc__.strip().splitlines()[0]
     _rules.add(name, Rule(name, family, identity, stage, kinds, function, **traits), module)
     return function
 
 
 def rule(
-    *kinds: str | type[Op], stage: Stage = Stage.SIMPLIFY, required: bool = False, needs: str | None = None
+    *kinds: str | type[Op],
+    stage: Stage = Stage.SIMPLIFY,
+    required: bool = False,
+    needs: str | None = None,
+    exact: bool = False,
 ) -> Callable[[Callable[[Node, Rewrite], Values]], Callable[[Node, Rewrite], Values]]:
     """Register `function(node, build)`, which returns the node's new outputs, or None where it does not apply.
 
     It starts from nodes of these kinds or classes, or from every node if none is given.
     Its family is its module's name.
     """
-    return lambda function: _register(function, kinds, stage, required=required, needs=needs)
+    return lambda function: _register(function, kinds, stage, required=required, needs=needs, exact=exact)
 
 
 def graph_rule(
-    *, stage: Stage, required: bool = False, needs: str | None = None
+    *, stage: Stage = Stage.SIMPLIFY, required: bool = False, needs: str | None = None, exact: bool = False
 ) -> Callable[[Callable[[Graph, Rewrite], None]], Callable[[Graph, Rewrite], None]]:
     """Register `function(graph, build)`, which sees the main graph whole and calls `build.replace`.
 
     To build inside a body, it sets `build.graph` first.
     """
-    return lambda function: _register(function, None, stage, required=required, needs=needs)
+    return lambda function: _register(function, None, stage, required=required, needs=needs, exact=exact)
 
 
 def all_rules() -> list[Rule]:
@@ -140,9 +181,17 @@ def all_rules() -> list[Rule]:
     return sorted(_rules.all().values(), key=place)
 
 
-def rules_without(skipped: Iterable[str]) -> list[Rule]:
-    """Every rule but those named, by their own name or their family's."""
-    rules, names = all_rules(), set(skipped)
-    if unknown := names - RETIRED - {name for rule in rules for name in (rule.name, rule.family)}:
-        raise UsageError(f"there is no rule or family named {min(unknown)!r}; `mo rules` lists them")
-    return [rule for rule in rules if rule.required or not {rule.name, rule.family} & names]
+def rules_named(names: Iterable[str]) -> list[Rule]:
+    """By their own names or their families'."""
+    rules, wanted = all_rules(), set(names)
+    known = {name for rule in rules for name in (rule.name, rule.family)}
+    if unknown := min(wanted - RETIRED - known, default=None):
+        near = suggestion(unknown, sorted(known)) or "; `mo rules` lists them"
+        raise UsageError(f"there is no rule or family named {unknown!r}{near}")
+    return [rule for rule in rules if {rule.name, rule.family} & wanted]
+
+
+def chosen_rules(only: Collection[str], skipped: Iterable[str]) -> list[Rule]:
+    """All, or `only` these, but for the skipped. Those that writing needs are always among them."""
+    wanted = set(rules_named(only) if only else all_rules()).difference(rules_named(skipped))
+    return [rule for rule in all_rules() if rule.required or rule in wanted]

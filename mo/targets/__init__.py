@@ -4,5 +4,9 @@ Imports passes and below.
 """
 
 from mo.targets.portable import PORTABLE
+from mo.targets.registry import all_targets, define_target, find_target, register
 
-__all__ = ["PORTABLE"]
+for _target in (PORTABLE,):
+    register(_target, __name__)
+
+__all__ = ["PORTABLE", "all_targets", "define_target", "find_target"]

@@ -32,4 +32,4 @@ class Portable(Target):
         return is_fused_by_runtimes(node)
 
 
-PORTABLE = Portable("portable")
+PORTABLE = Portable("portable", "standard ONNX that is at least as usable as its source, in any program")

@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from mo.edits.flag_syntax import words
 from mo.errors import UsageError
+from mo.flags.syntax import words
 
 _ANY, _REST = "?", "..."
 _LONG_LABELS = {"batch": "n", "channels": "c", "depth": "d", "height": "h", "width": "w"}

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 
-from mo.edits.layouts import Layout, Layouts
-from mo.edits.request import InputSpec, parse_request
 from mo.errors import UsageError
+from mo.flags.layouts import Layout, Layouts
+from mo.flags.request import InputSpec, parse_request
 from mo.options import Options
 
 

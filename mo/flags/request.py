@@ -10,9 +10,9 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from mo.edits import flag_syntax as syntax
-from mo.edits.layouts import Layout, Layouts
 from mo.errors import UsageError
+from mo.flags import syntax
+from mo.flags.layouts import Layout, Layouts
 from mo.ir import Array
 from mo.ir.type_protos import DeclaredDim
 from mo.options import EDITING, Options
