@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -45,8 +46,11 @@ def _plus(build: Builder, x: Value, term: float) -> Value:
     return build.Add(x, build.constant(term, x.dtype))
 
 
-def _below_zero(build: Builder, x: Value, negative_side: Value) -> Value:
-    return build.Where(build.Less(x, build.constant(0, x.dtype)), negative_side, x)
+def _below_zero(build: Builder, x: Value, function: Callable[[Value], Value]) -> Value:
+    """The function, which is 0 at 0, where x is negative, and x elsewhere."""
+    if build.opset < 9:  # no Where yet
+        return build.Add(build.Relu(x), function(build.Neg(build.Relu(build.Neg(x)))))
+    return build.Where(build.Less(x, build.constant(0, x.dtype)), function(x), x)
 
 
 def _unit_ramp(build: Builder, x: Value, slope: float, offset: float) -> Value:
@@ -120,8 +124,9 @@ class LeakyRelu(Activation):
         return np.where(x < 0, x * node["alpha"], x)
 
     def definition(self, node: Node, build: Builder, x: Value) -> Value:
-        scaled = _times(build, x, node["alpha"])
-        return build.Max(x, scaled) if 0 < node["alpha"] <= 1 else _below_zero(build, x, scaled)
+        if 0 < node["alpha"] <= 1:
+            return build.Max(x, _times(build, x, node["alpha"]))
+        return _below_zero(build, x, lambda part: _times(build, part, node["alpha"]))
 
 
 class PRelu(Elementwise):
@@ -129,11 +134,14 @@ class PRelu(Elementwise):
 
     def lower(self, node: Node, build: Builder) -> Values:
         x, slope = node.inputs
-        return _below_zero(build, x, build.Mul(x, slope)) if x.dtype else None
+        return _below_zero(build, x, lambda part: build.Mul(part, slope)) if x.dtype else None
 
 
-def _exponential_unit(build: Builder, x: Value, exponent: Value, alpha: float) -> Value:
-    return _below_zero(build, x, _times(build, _plus(build, build.Exp(exponent), -1), alpha))
+def _exponential_unit(build: Builder, x: Value, alpha: float, rate: float = 1) -> Value:
+    def curve(part: Value) -> Value:
+        return _times(build, _plus(build, build.Exp(_times(build, part, rate)), -1), alpha)
+
+    return _below_zero(build, x, curve)
 
 
 class Elu(Activation):
@@ -143,7 +151,7 @@ class Elu(Activation):
         return np.where(x < 0, node["alpha"] * np.expm1(x), x)
 
     def definition(self, node: Node, build: Builder, x: Value) -> Value:
-        return _exponential_unit(build, x, x, node["alpha"])
+        return _exponential_unit(build, x, node["alpha"])
 
 
 class Selu(Activation):
@@ -153,7 +161,7 @@ class Selu(Activation):
         return node["gamma"] * np.where(x < 0, node["alpha"] * np.expm1(x), x)
 
     def definition(self, node: Node, build: Builder, x: Value) -> Value:
-        return _times(build, _exponential_unit(build, x, x, node["alpha"]), node["gamma"])
+        return _times(build, _exponential_unit(build, x, node["alpha"]), node["gamma"])
 
 
 class Celu(Activation):
@@ -168,7 +176,7 @@ class Celu(Activation):
         return np.where(x < 0, node["alpha"] * np.expm1(x / node["alpha"]), x)
 
     def definition(self, node: Node, build: Builder, x: Value) -> Value:
-        return _exponential_unit(build, x, _times(build, x, 1 / node["alpha"]), node["alpha"])
+        return _exponential_unit(build, x, node["alpha"], 1 / node["alpha"])
 
 
 class ThresholdedRelu(Activation):

@@ -11,7 +11,7 @@ import numpy as np
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import Array, Arrays, Info, Infos, Lane, Lanes, Node, dtypes
+from mo.ir import Array, Arrays, Builder, Form, Info, Infos, Lane, Lanes, Node, Values, dtypes
 from mo.ops.common import require_rank, sizes, unknown_shape, widened
 from mo.ops.fallback import EvaluatedByReference
 from mo.symbolic import Dim, ceil_div, product, require_at_least, require_equal
@@ -31,15 +31,16 @@ class Window(NamedTuple):
 
 def windows(node: Node, kernel: tuple[Dim, ...]) -> list[Window]:
     """The pads are the explicit ones, which `auto_pad` overrides."""
-    count = len(kernel)
+    count, shape = len(kernel), node.inputs[0].info.shape
+    spatial = count if shape is None else len(shape) - 2
     strides, dilations = (node.attrs.get(name) or (1,) * count for name in ("strides", "dilations"))
     pads = (node["auto_pad"] in ("NOTSET", "") and node.attrs.get("pads")) or (0,) * (2 * count)
-    if (len(strides), len(dilations), len(pads)) != (count, count, 2 * count) or count != node.inputs[0].rank - 2:
-        raise ModelError(f"the kernel, strides, dilations and pads must suit {node.inputs[0].rank - 2} spatial axes")
+    if (len(strides), len(dilations), len(pads)) != (count, count, 2 * count) or count != spatial:
+        raise ModelError(f"the kernel, strides, dilations and pads must suit {spatial} spatial axes")
     if min((*strides, *dilations), default=1) < 1:
         raise ModelError("strides and dilations must be positive")
-    if any(symbolic.surely_at_least(0, size) for size in kernel):
-        raise ModelError("the kernel's sizes must be positive")
+    for size in kernel:
+        require_at_least(size, 1, "a size of the kernel")
     extents = [(size - 1) * dilation + 1 for size, dilation in zip(kernel, dilations, strict=True)]
     return [Window(*parts) for parts in zip(extents, strides, pads, pads[count:], strict=False)]
 
@@ -228,6 +229,38 @@ class AveragePool(Pool):
     def pooled(self, node: Node, taps: Iterator[Array], counts: Any) -> Any:
         return sum(taps) / (math.prod(node["kernel_shape"]) if node["count_include_pad"] else counts)
 
+    def _changes_divisor(self, node: Node, opset: int) -> bool:
+        """Of a window that sticks out of too small an input, onnxruntime counts the excess only before opset 19."""
+        if (node.opset < 19) == (opset < 19) or not node["count_include_pad"]:
+            return False
+        if node["ceil_mode"] or pads_to_same(node):
+            return False
+        kernel = node["kernel_shape"]
+        spatial = (node.inputs[0].info.shape or [0, 0, *unknown_shape(len(kernel))])[2:]
+        return any(
+            stride > 1 and not symbolic.surely_at_least(symbolic.maximum(size, 1) + before + after, extent)
+            for size, (extent, stride, before, after) in zip(spatial, windows(node, kernel), strict=True)
+        )
+
+    def encode(self, node: Node, opset: int) -> Form | None:
+        return None if self._changes_divisor(node, opset) else super().encode(node, opset)
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        """What is to be counted becomes part of the input."""
+        if not self._changes_divisor(node, build.opset):
+            return None
+        x, steps = node.inputs[0], windows(node, node["kernel_shape"])
+        before, after = ([0, 0, *(step[side] for step in steps)] for side in (2, 3))
+        ends = build.constant(after)
+        if node.opset < 19:
+            room = [0, 0, *(step.extent - step.before for step in steps)]
+            short = build.Sub(room, build.Shape(x))
+            # Of an input that is shorter by a whole stride, the result is empty and must stay so.
+            reached = build.Less(short, [1, 1, *(step.after + step.stride for step in steps)])
+            ends = build.Where(reached, build.Max(short, ends), ends)
+        padded = build.Pad(x, build.Concat(before, ends, axis=0))
+        return build.AveragePool(padded, **{**node.attrs, "pads": None, "count_include_pad": None})
+
 
 class LpPool(Pool):
     def evaluate(self, node: Node, *inputs: Any) -> Arrays:
@@ -272,4 +305,9 @@ class GlobalMaxPool(GlobalPool):
 
 
 class GlobalLpPool(GlobalPool):
-    pass
+    def lower(self, node: Node, build: Builder) -> Values:
+        x, power = node.inputs[0], node.attrs.get("p", 2)
+        if power <= 0 or x.rank < 3:
+            return None
+        total = build.ReduceSum(build.Pow(build.Abs(x), build.constant(power, x.dtype)), list(range(2, x.rank)))
+        return build.Pow(total, build.constant(1 / power, x.dtype))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mo.errors import ModelError
-from mo.ir import Builder, Info, Infos, Node, Op, Values, dtypes
+from mo.ir import Builder, Form, Info, Infos, Node, Op, Values, dtypes
 from mo.ops.operands import element_type, shape_of_rank
 
 
@@ -43,9 +43,16 @@ class RandomUniformLike(_Like):
 
 
 class Bernoulli(_Like):
+    def encode(self, node: Node, opset: int) -> Form | None:
+        return None if self._loses_kernel(node, opset) else super().encode(node, opset)
+
+    def _loses_kernel(self, node: Node, opset: int) -> bool:
+        """onnxruntime runs it as a RandomUniformLike, for which it has no kernel from opset 22."""
+        return node.opset < 22 <= opset
+
     def lower(self, node: Node, build: Builder) -> Values:
         x = node.inputs[0]
-        if not x.dtype:
+        if not x.dtype or self._loses_kernel(node, build.opset):
             return None
         drawn = build.RandomUniformLike(x, seed=node.attrs.get("seed"))
         return build.Cast(build.Less(drawn, x), to=node.attrs.get("dtype", x.dtype))

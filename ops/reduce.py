@@ -43,7 +43,7 @@ class Reduce(Op, register=False):
         axes = [] if given is None or given.info.shape == (0,) else given.ints
         if axes is None:
             return None
-        if not axes and not node["noop_with_empty_axes"]:
+        if not rank or not (axes or node["noop_with_empty_axes"]):  # onnxruntime takes any axis of a scalar
             return list(range(rank))
         return sorted({checked_axis(axis, rank) for axis in axes})
 
@@ -88,6 +88,8 @@ class Reduce(Op, register=False):
         return () if self.reduced_axes(node) == list(range(node.inputs[0].rank)) else super().axis_map(node)
 
     def encode(self, node: Node, opset: int) -> Form | None:
+        if node.inputs[0].info.shape == () and (given := node.input(1)) and given.ints:
+            return Form(self.name, node.inputs[:1], {})  # it refuses them once it knows the rank
         form = super().encode(node, opset)
         if form is not None and opset < self.promoted["axes"][1]:
             if node["noop_with_empty_axes"] and not form.attrs.get("axes"):
@@ -161,10 +163,25 @@ class ReduceLogSum(Reduce):
     on_arrays = staticmethod(lambda x, **how: np.log(np.sum(x, **how)))
     exact_on_integers = False
 
+    def lower(self, node: Node, build: Builder) -> Values:
+        if node.inputs[0].dtype not in dtypes.FLOATS:
+            return super().lower(node, build)
+        return build.Log(build.ReduceSum(*node.inputs, **node.attrs))
+
 
 class ReduceLogSumExp(Reduce):
     on_arrays = staticmethod(_log_sum_exp)
     exact_on_integers = False
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        """The maximum is taken out first, as the kernel does. The standard's body overflows."""
+        x, *axes = node.inputs
+        if x.dtype not in (dtypes.FLOAT, dtypes.FLOAT16, dtypes.DOUBLE):
+            return super().lower(node, build)
+        largest = np.finfo(dtypes.to_numpy(x.dtype)).max
+        peak = build.Clip(build.ReduceMax(x, *axes, **{**node.attrs, "keepdims": 1}), -largest, largest)
+        total = build.Log(build.ReduceSum(build.Exp(build.Sub(x, peak)), *axes, **node.attrs))
+        return build.Add(total, peak if node["keepdims"] else build.ReduceSum(peak, *axes, **node.attrs))
 
 
 class ArgReduce(Op, register=False):

@@ -178,14 +178,29 @@ class Resize(EvaluatedByReference):
     def lower(self, node: Node, build: Builder) -> Values:
         x, roi, scales, target = (*node.inputs, ABSENT, ABSENT)[:4]
         if node["nearest_mode"] == _BY_DIRECTION:
-            smaller = build.like(node, [x, None, build.Min(scales, [1.0])], nearest_mode="ceil").output
-            return build.like(node, [smaller, None, build.Max(scales, [1.0])], nearest_mode="floor").output
+            return self._by_direction(node, build)
         if build.opset < 18 and node.attrs.get("axes") and node["keep_aspect_ratio_policy"] == "stretch":
             return self._over_every_axis(node, build)
         if 11 <= build.opset < 13 and ABSENT in (roi, scales):
             empty = build.constant([], dtypes.FLOAT)
             return build.like(node, [x, node.input(ROI) or empty, node.input(SCALES) or empty, target]).output
         return None
+
+    def _by_direction(self, node: Node, build: Builder) -> Value:
+        """Shrinks, then enlarges."""
+
+        def resized(x: Value, scales: Value, rounding: str = "floor") -> Value:
+            return build.like(node, [x, None, scales], nearest_mode=rounding).output
+
+        scales = node.inputs[SCALES]
+        smaller = resized(node.inputs[0], build.Min(scales, [1.0]), "ceil")
+        if (known := scales.array) is not None and known.max() <= 1:
+            return smaller
+        if known is not None and known.max() >= 2:
+            return resized(smaller, build.Max(scales, [1.0]))
+        # onnxruntime skips a Resize that keeps the shape. Doubling the shrunk axes for a while prevents that.
+        doubled = build.Where(build.Less(scales, 1.0), 2.0, 1.0)
+        return resized(resized(smaller, build.Max(scales, doubled)), build.Reciprocal(doubled))
 
     def _over_every_axis(self, node: Node, build: Builder) -> Value:
         x = node.inputs[0]

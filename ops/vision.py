@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from mo import symbolic
 from mo.errors import ModelError
-from mo.ir import Form, Info, Infos, Node, Tensor, Value, checked_axes, dtypes
-from mo.ops.common import require_rank, sizes
+from mo.ir import Builder, Form, Info, Infos, Node, Tensor, Value, Values, checked_axes, dtypes
+from mo.ops.common import require_rank, sizes, vector_length
 from mo.ops.fallback import EvaluatedByReference
 from mo.ops.operands import shape_of_rank
 from mo.symbolic import require_equal
@@ -41,11 +41,35 @@ class GridSample(EvaluatedByReference):
 
 
 class AffineGrid(EvaluatedByReference):
+    defaults = {"align_corners": 0}
+
     def infer(self, node: Node) -> Infos:
         theta, size = node.inputs[0], sizes(node.inputs[1], "a size")
         if len(size) not in (4, 5):
             raise ModelError("the size must have 4 or 5 entries")
         return Info(theta.dtype, [size[0], *size[2:], len(size) - 2])
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        """The shift, plus each axis's coordinates times its column. The standard's body fails on a batch of 1."""
+        theta, size = node.inputs
+        count = vector_length(size) - 2
+        spread = build.Unsqueeze(theta, list(range(1, count + 1)))
+        grid = build.Gather(spread, count, axis=count + 2)
+        for axis in range(count):
+            line = self._coordinates(node, build, build.Gather(size, 2 + axis))
+            column = build.Gather(spread, count - 1 - axis, axis=count + 2)
+            grid = build.Add(grid, build.Mul(build.Unsqueeze(line, list(range(1, count + 1 - axis))), column))
+        return grid
+
+    def _coordinates(self, node: Node, build: Builder, length: Value) -> Value:
+        """From -1 to 1: the centres of the corner pixels, or else their outer edges."""
+        dtype = node.inputs[0].dtype
+        numerators = build.Range(build.Sub(1, length), length, 2)
+        if not node["align_corners"]:
+            return build.Div(build.Cast(numerators, to=dtype), build.Cast(length, to=dtype))
+        single = build.Cast(build.Equal(length, 1), to=dtypes.INT64)  # onnxruntime puts a single pixel at 1
+        span = build.Add(build.Sub(length, 1), single)
+        return build.Div(build.Cast(build.Add(numerators, single), to=dtype), build.Cast(span, to=dtype))
 
 
 class RoiAlign(EvaluatedByReference):

@@ -28,7 +28,7 @@ def _is_function(op: Op) -> bool:
 
 
 def _row(op: Op) -> str:
-    borrows = isinstance(op, EvaluatedByReference)
+    borrows = isinstance(op, EvaluatedByReference) and getattr(op, "is_known", True)
     cells = [
         ", ".join([op.name, *op.aliases]) + ("" if op.standard else " (mo's own)"),
         "numpy" if _defines(op, "evaluate") else "reference" if borrows else "",

@@ -6,7 +6,9 @@ import math
 import os
 import warnings
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -72,14 +74,25 @@ def _agreed(for_reference: bytes, for_onnxruntime: bytes | None) -> list[Array] 
 _remembered = lru_cache(256)(_agreed)  # every inference of the graph asks for the small ones again
 
 
-def _run_reference(serialized: bytes) -> list[Array] | None:
+@cache
+def _reference() -> Any:
     from onnx.reference import ReferenceEvaluator
 
+    warnings.filterwarnings("ignore", module=r"onnx\.reference")  # about operands that only this module gives it
+    return ReferenceEvaluator
+
+
+@cache
+def _onnxruntime() -> ModuleType:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it is read as the library loads
+    return import_module("onnxruntime")
+
+
+def _run_reference(serialized: bytes) -> list[Array] | None:
     model = onnx.ModelProto.FromString(serialized)
     try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore")
-            results: Any = ReferenceEvaluator(model).run(None, {})
+        with np.errstate(all="ignore"):
+            results: Any = _reference()(model).run(None, {})
     except Exception:  # it reports what it lacks, and bad input, with errors of every class
         return None
     if len(results) != len(model.graph.output) or not all(isinstance(x, np.ndarray | np.generic) for x in results):
@@ -90,9 +103,7 @@ def _run_reference(serialized: bytes) -> list[Array] | None:
 def _run_onnxruntime(serialized: bytes | None, as_float: list[int]) -> list[Array] | None:
     if serialized is None:
         raise _NoKernelError
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
+    onnxruntime = _onnxruntime()
     model = onnx.ModelProto.FromString(serialized)
     for end in (model.graph.output[at] for at in as_float):
         model.graph.node.append(onnx.helper.make_node("Cast", [end.name], [f"{end.name}_float"], to=dtypes.FLOAT))

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from mo.testing import assert_infers, assert_rewrites
+import mo
+from mo.testing import assert_infers, assert_rewrites, assert_same, parse
 
 RNG = np.random.default_rng(0)
 IMAGE, WEIGHTS = RNG.standard_normal((2, 4, 7, 6), np.float32), RNG.standard_normal((4, 2, 3, 2), np.float32)
@@ -59,3 +60,15 @@ def test_unpooling():
         p, at = MaxPool<kernel_shape=[2], strides=[2]>(x)
         y = MaxUnpool<kernel_shape=[2], strides=[2]>(p, at) }"""
     assert_infers(text, sizes=(1, 3, 5))
+
+
+@pytest.mark.parametrize(("opset", "target"), [(11, 19), (19, 11)])
+@pytest.mark.parametrize("window", ["kernel_shape=[3], strides=[3]", "kernel_shape=[7], strides=[3], pads=[1,2]"])
+def test_an_average_keeps_its_divisor_where_the_window_sticks_out(opset, target, window):
+    source = parse(f"(float[1,2,W] x) => (y) {{ y = AveragePool<{window}, count_include_pad=1>(x) }}", opset)
+    assert_same(source, mo.optimize(source, opset=target), sizes=range(1, 9))
+
+
+def test_an_average_whose_window_fits_stays_one_node():
+    text = "(float[N,2,8] x) => (y) { y = AveragePool<kernel_shape=[3], strides=[3], count_include_pad=1>(x) }"
+    assert_rewrites(text, to="AveragePool", opset=11, target=19)

@@ -12,7 +12,7 @@ from mo.testing import parse
         ("RandomNormalLike<dtype=99>(x)", "99 is not an element type"),
         ("HannWindow<output_datatype=99>(one)", "99 is not an element type"),
         ("Range(one, one, several)", "must be scalars"),
-        ("MaxPool<kernel_shape=[-2]>(x)", "kernel's sizes must be positive"),
+        ("MaxPool<kernel_shape=[-2]>(x)", "a size of the kernel must be at least 1"),
         ("EyeLike(x)", "must have rank 2"),
     ],
 )

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+import mo
 from mo.symbolic import is_opaque
-from mo.testing import assert_infers, assert_rewrites
+from mo.testing import assert_infers, assert_rewrites, assert_same, parse
 
 SIZES = (0, 1, 2, 3, 7, 10, 30)
 
@@ -58,10 +59,19 @@ def test_old_forms_convert(opset, call, mode, target):
     assert_rewrites(text, to="Resize", opset=opset, target=target, s=floats(1, 1, 2, 1.5))
 
 
-@pytest.mark.parametrize(("target", "left"), [(None, "Resize"), (11, "Resize Resize"), (18, "Resize Resize")])
-def test_opset_10_rounds_by_direction(target, left):
+@pytest.mark.parametrize("target", [11, 18])
+@pytest.mark.parametrize(("scales", "steps"), [((0.75, 1), 1), ((0.75, 2.5), 2), ((0.6, 1.1), 3)])
+def test_opset_10_rounds_by_direction(target, scales, steps):
     text = "(float[1,2,H,W] x) => (y) { y = Resize(x, s) }"
-    assert_rewrites(text, to=left, opset=10, target=target, s=floats(1, 1, 0.75, 1.5), sizes=(4, 7))
+    assert_rewrites(text, to="Resize", opset=10, s=floats(1, 1, *scales), sizes=(4, 7))
+    assert_rewrites(text, to="Resize " * steps, opset=10, target=target, s=floats(1, 1, *scales), sizes=(4, 7, 20))
+
+
+def test_opset_10_with_computed_scales():
+    source = parse("(float[1,1,5,5] x, float[4] s) => (y) { y = Resize(x, s) }", 10)
+    x = np.arange(25, dtype="f").reshape(1, 1, 5, 5)
+    feeds = [{"x": x, "s": floats(1, 1, h, w)} for h in (0.6, 1, 1.1, 2.5) for w in (0.3, 1, 1.1, 1.7)]
+    assert_same(source, mo.optimize(source, opset=17), feeds=feeds)
 
 
 @pytest.mark.parametrize("target", [11, 13])

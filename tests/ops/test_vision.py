@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import mo
-from mo.testing import assert_infers, assert_rewrites, parse
+from mo.testing import assert_infers, assert_rewrites, assert_same, parse
 
 BOXES = "(float[2,3,8,8] x, float[R,4] boxes, int64[R] images) => (y)"
 ALIGN = "RoiAlign<output_height=2, output_width=3>(x, boxes, images)"
@@ -49,3 +49,10 @@ def test_the_number_of_kept_boxes_is_one_symbol():
 def test_empty_block_is_refused():
     with pytest.raises(mo.ModelError, match="block"):
         mo.load(parse("(float[N,12,1] x) => (y) { y = Col2Im(x, image, block) }", image=[2, 2], block=[0, 2]))
+
+
+@pytest.mark.parametrize("corners", [0, 1])
+@pytest.mark.parametrize("inputs", ["float[N,2,3] t, float[N,1,H,W] x", "float[N,3,4] t, float[N,1,D,H,W] x"])
+def test_affine_grid_is_lowered_for_any_batch(inputs, corners):
+    source = parse(f"({inputs}) => (y) {{ s = Shape(x) y = AffineGrid<align_corners={corners}>(t, s) }}", 20)
+    assert_same(source, mo.optimize(source, opset=17), sizes=(1, 2, 5))
