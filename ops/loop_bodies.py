@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 
 from mo import symbolic
 from mo.errors import ModelError
@@ -48,6 +49,25 @@ class Trips:
             return info
         return Info(info.dtype, [unknown_size() if self.varies(dim) else dim for dim in info.shape])
 
+    def widened(self, earlier: Info, info: Info) -> Info:
+        """`info`, without the sizes that vary in `earlier`."""
+
+        def opened(old: Sequence[Dim | None] | None, new: Sequence[Dim | None] | None) -> list[Dim | None] | None:
+            if old is None or new is None or len(old) != len(new):
+                return None
+            return [None if self.varies(was) else dim for was, dim in zip(old, new, strict=True)]
+
+        if isinstance(earlier, SequenceInfo) and isinstance(info, SequenceInfo) and info.length != 0:
+            length = None if self.varies(earlier.length) else info.length
+            return SequenceInfo(info.item_dtype, opened(earlier.common, info.common), length)
+        if type(info) is not Info:
+            return info
+        shape = opened(earlier.shape, info.shape)
+        return Info(info.dtype, None if shape is None else [unknown_size() if dim is None else dim for dim in shape])
+
+
+_settled: ContextVar[dict[Graph, FixedPoint]] = ContextVar("settled")  # the loops within the one being inferred
+
 
 class FixedPoint(Trips):
     """Widens what is known of the carried values until it holds on every trip, and leaves the body so inferred.
@@ -66,13 +86,19 @@ class FixedPoint(Trips):
             self._before = list(map(self.renewed, state))
             return arrange(self._before)
 
-        state = list(initial)
-        while True:
-            self._after = infer_body(body, inputs)
-            self._always = [old.either(new) for old, new in zip(state, self._after, strict=False)]
-            if list(map(self.pattern, self._always)) == list(map(self.pattern, state)):
-                break
-            state = self._always
+        # Each round of an outer loop infers the inner ones again. Starting those afresh would double the time.
+        token = _settled.set(settled := _settled.get({}))
+        state = list(map(settled[body].widened, settled[body]._always, initial) if body in settled else initial)
+        try:
+            while True:
+                self._after = infer_body(body, inputs)
+                self._always = [old.either(new) for old, new in zip(state, self._after, strict=False)]
+                if list(map(self.pattern, self._always)) == list(map(self.pattern, state)):
+                    break
+                state = self._always
+        finally:
+            _settled.reset(token)
+        settled[body] = self
 
     def carried(self, trips: Dim) -> list[Info]:
         """The carried values after so many trips."""

@@ -40,7 +40,9 @@ def span(size: Dim, start: Dim, end: Dim, step: int, *, lowest_start: int = 0) -
     """Going backwards, ONNX clamps a start before the front to 0, where numpy has `lowest_start` -1."""
     if step == 0:
         raise ModelError("a step is 0")
-    if step > 0:
+    if step > 0 and isinstance(start, int) and -FAR < start < 0 and bounds(end)[0] >= FAR:
+        first, distance = position(start, size, 0, size), minimum(size, -start)  # names the size only once
+    elif step > 0:
         first, last = position(start, size, 0, size), position(end, size, 0, size)
         # A start past the size gives nothing whether it is clamped or not, and is shorter unclamped.
         distance = maximum(last - (start if 0 <= bounds(start)[0] < FAR else first), 0)

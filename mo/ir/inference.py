@@ -18,13 +18,15 @@ from mo.ir.operand_types import check_operand_types
 from mo.ir.schemas import result_dtypes
 from mo.ir.tensor import SMALL, Array, ArrayTensor, DeclinedError, Deferred, Tensor
 from mo.symbolic import Dim, Expr, Facts, Real, bounds, unknown_integer, unknown_size
-from mo.symbolic.expr import Knowledge
+from mo.symbolic.expr import Kind, Knowledge
 from mo.symbolic.real import InexactError
 
 MOST_WORK = 1 << 30  # bytes computed on the way to one constant
 _MOST_FOR_UNKNOWN_SHAPE = 1 << 20  # input elements evaluated just to learn an output's shape
 _MOST_UNKNOWN_INTEGERS = 16  # elements; a longer vector is data, and no list of sizes
 _MOST_ATOMS = 256  # of one dimension; the shifted windows of a Swin at any image size take about 60
+_MOST_HALF_ERROR = 2.0**-8  # what rounding to float16 does to numbers up to 16
+_MOST_CLAMPS = 4  # minima and maxima side by side; bounding a sum tries the cases of each
 
 
 def infer_graph(graph: Graph) -> None:
@@ -113,7 +115,11 @@ def _manageable(info: Info) -> Info:
 
 
 def _is_unwieldy(dim: Dim) -> bool:
-    return type(dim) is Expr and dim.weight > _MOST_ATOMS
+    if type(dim) is not Expr or dim.weight <= _MOST_CLAMPS:
+        return False
+    return (
+        dim.weight > _MOST_ATOMS or sum(atom.kind in (Kind.MIN, Kind.MAX) for atom in set(dim.atoms())) > _MOST_CLAMPS
+    )
 
 
 def _with_unknown_elements(info: Info) -> Info:
@@ -190,6 +196,11 @@ def is_size_arithmetic(dim: Expr) -> bool:
     return modest and all(symbol.is_size for symbol in dim.symbols)
 
 
+def _rounds_to_half(node: Node, info: Info) -> bool:
+    """onnxruntime keeps float32 between float16 nodes, so it sees digits of an angle that a constant would lose."""
+    return info.dtype == dtypes.FLOAT16 and not node.op.moves and any(v.dtype == info.dtype for v in node.inputs)
+
+
 def _compute(node: Node, infos: list[Info], operands: list[Tensor | None]) -> list[Array]:
     with np.errstate(all="ignore"):
         result = node.op.evaluate(node, *(None if tensor is None else tensor.array() for tensor in operands))
@@ -197,6 +208,8 @@ def _compute(node: Node, infos: list[Info], operands: list[Tensor | None]) -> li
             raise DeclinedError
         pairs = list(zip(_listed(result), infos, strict=False))
         arrays = [np.asarray(array, dtypes.to_numpy(info.dtype) if info.dtype else None) for array, info in pairs]
+        if _rounds_to_half(node, infos[0]) and np.any(np.abs(pairs[0][0] - arrays[0]) > _MOST_HALF_ERROR):
+            raise DeclinedError
     for array, info in zip(arrays, infos, strict=True):
         if _static_size(info) is not None and array.shape != info.shape:
             raise AssertionError(f"{node} was inferred as {info}, but evaluates to {array.shape}")
@@ -214,8 +227,10 @@ def _with_computed_values(node: Node, infos: list[Info]) -> list[Info]:
 def _with_deferred_value(node: Node, infos: list[Info], index: int, operands: list[Tensor]) -> Info:
     info = infos[index]
     shape = info.static_shape or ()
-    tensor = node.op.defer(node, shape, *operands)
+    may_decline = _rounds_to_half(node, info)
+    tensor = None if may_decline else node.op.defer(node, shape, *operands)
     if tensor is None:
         compute = partial(_compute, node, infos, [value.const for value in node.inputs])
-        tensor = Deferred(info.dtype, shape, lambda: compute()[index], operands, certain=node.op.always_evaluates)
+        certain = node.op.always_evaluates and not may_decline
+        tensor = Deferred(info.dtype, shape, lambda: compute()[index], operands, certain=certain)
     return Info.constant(tensor) if tensor.work <= MOST_WORK else info

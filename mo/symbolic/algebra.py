@@ -163,10 +163,24 @@ def _extreme(kind: Kind, *dims: Dim) -> Dim:
                 kept = [other for other in kept if not beats(dim, other)] + [dim]
         return kept
 
+    if kind is Kind.MIN and 1 in dims:
+        dims = tuple(map(_zero_together, dims))
     kept = contenders(dims)
     if len(kept) > 1:
         kept = contenders(part for dim in kept for part in _operands(kind, dim))
     return kept[0] if len(kept) == 1 else _atom(kind, *kept)
+
+
+def _zero_together(dim: Dim) -> Dim:
+    """A plainer dimension that is 0 or positive where this one is: n for n + 3 * min(n, 1)."""
+    if isinstance(dim, int):
+        return dim
+    for (atom, *others), factor in dim.terms:
+        if atom.kind is Kind.MIN and not others and factor > 0 and bounds(atom.expr)[0] >= 0:
+            rest = dim - factor * atom.expr
+            if surely_at_least(rest, atom.expr):
+                return rest
+    return dim
 
 
 def _operands(kind: Kind, dim: Dim) -> Iterable[Dim]:

@@ -12,6 +12,8 @@ from mo.symbolic.algebra import broadcast, divide_exactly, one_implies_one, reso
 from mo.symbolic.bounds import atom_bounds, bounds, split, surely_at_least, surely_different, surely_equal
 from mo.symbolic.expr import Atom, Dim, Expr, Kind, Knowledge, Symbol, dim_order, innermost_scope, is_opaque
 
+_MOST_BROADCAST = 16  # unrelated sizes in one formula; each further one is compared with all of them
+
 
 class Facts:
     """One inference of one graph.
@@ -180,4 +182,6 @@ def require_broadcast(left: Dim, right: Dim) -> Dim:
     for size, other in ((left, right), (right, left)):
         if surely_at_least(size, 2):
             require_at_least(other, 1, "a size that broadcasts against a larger one")
-    return broadcast(left, right)
+    result = broadcast(left, right)
+    atom = None if isinstance(result, int) else result.atom
+    return unknown_size(int(bounds(result)[0])) if atom and len(atom.args) > _MOST_BROADCAST else result

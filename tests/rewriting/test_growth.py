@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mo
-from mo.testing import parse
+from mo.testing import assert_infers, parse
 
 rng = np.random.default_rng(0)
 
@@ -72,6 +72,19 @@ def nested_remainders(n):
     return parse(text, two=[2], three=[3], **{f"k{i}": [100 + i] for i in range(n)})
 
 
+def appended(n, rows=1):
+    steps = each("a{i} = Slice(x{i}, last, end) b{i} = Sin(a{i}) x{j} = Concat<axis=0>(x{i}, b{i})", n)
+    return parse(f"(float[N,2] x0) => (x{n}) {{ {steps} }}", last=[-rows], end=[2**62])
+
+
+def appended_in_threes(n):
+    return appended(n, rows=3)
+
+
+def unnamed_sizes_summed(n):
+    return parse(f"({each('float[?] x{i}', n, ',')}) => (y) {{ y = Sum({each('x{i}', n, ',')}) }}")
+
+
 def calls(model):
     with cProfile.Profile() as profile:
         mo.optimize(model)
@@ -89,6 +102,9 @@ FORMS = [
     (unnamed_sizes_broadcast, 300),
     (sliding_window, 16),
     (nested_remainders, 8),
+    (appended, 20),
+    (appended_in_threes, 20),
+    (unnamed_sizes_summed, 60),
 ]
 
 
@@ -102,3 +118,22 @@ def test_three_times_the_nodes_take_about_three_times_the_calls(form, size):
 def test_results_at_such_sizes_are_right(form, size):
     source = form(size)
     assert mo.verify(source, mo.optimize(source)).status is mo.Status.PASSED
+
+
+def nested_loops(depth):
+    step = "q1 = Concat<axis=0>(p1, x)"
+    for k in range(1, depth + 1):
+        body = f"b{k} (int64 i{k}, bool c{k}, float[?] p{k}) => (bool go{k}, float[?] q{k})"
+        start = "x" if k == depth else f"p{k + 1}"
+        step = f'q{k + 1} = Loop(trips, "", {start}) <body = {body} {{ go{k} = Identity(c{k}) {step} }}>'
+    return parse(f"(float[N] x, int64 trips) => (float[?] q{depth + 1}) {{ {step} }}")
+
+
+def test_the_calls_do_not_double_with_each_nested_loop():
+    assert calls(nested_loops(12)) < 5 * calls(nested_loops(6))
+    assert_infers(nested_loops(3), resolved=False, feeds=[{"x": normal(2), "trips": np.array(n)} for n in (0, 1, 3)])
+
+
+def test_appending_rows_keeps_the_size_short():
+    (rows, _) = assert_infers(appended(30)).outputs[0].shape
+    assert rows.weight <= 3
