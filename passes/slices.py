@@ -6,11 +6,14 @@ from itertools import pairwise
 
 from mo.ir import Node, Value, Values
 from mo.ops.common import replaced, same_shape
+from mo.ops.formula import Formula
 from mo.ops.slice import FAR, TO_END, Span, span
 from mo.passes.common.kinds import RESHAPES
 from mo.passes.common.slicing import Cut, cuts_of, single_index, sliced
 from mo.rewriting.rule import Rewrite, rule
 from mo.symbolic import Dim, surely_at_least, surely_equal
+
+_MOST_READERS = 64  # of a Slice, which are scanned for each of them
 
 
 def _computes_bounds(node: Node) -> bool:
@@ -59,6 +62,10 @@ def merge_slices(node: Node, build: Rewrite) -> Values:
     """x[a:b][c:d] = x[a+c : min(b, a+d)], and slices of different axes are one."""
     inner = node.inputs[0].made_by("Slice")
     if inner is None or ((_computes_bounds(node) or _computes_bounds(inner)) and not inner.output.only_user):
+        return None
+    # Unless the inner one goes, nothing is gained, and runtimes no longer find the rotation in x[:r][:r/2].
+    readers = inner.output.uses
+    if len(readers) > _MOST_READERS or any(reader.kind not in ("Slice", Formula.kind) for reader, _ in readers):
         return None
     first, second = cuts_of(inner), cuts_of(node)
     if first is None or second is None:

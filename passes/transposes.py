@@ -41,7 +41,7 @@ def transpose_as_reshape(node: Node, build: Rewrite) -> Values:
 
 @rule("Transpose", *RESHAPES, stage=Stage.LOWER)  # after fusions and layout, which look for the Transposes
 def shorten_rearrangement(node: Node, build: Rewrite) -> Values:
-    """A chain of Transposes and reshapes = at most a reshape, a Transpose and a reshape, or one Gather."""
+    """A chain of Transposes and reshapes = at most a reshape, a Transpose and a reshape."""
     chain = [node]
     while len(chain) < _LONGEST_CHAIN and (earlier := chain[-1].inputs[0].made_by("Transpose", *RESHAPES)):
         if earlier.inputs[0].info.shape is None:

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from mo.ir import SMALL, Shape, Value
+from mo.ir import Shape, Value
 from mo.passes.common.formulas import reshape, reshape_for_free
 from mo.rewriting.rule import Rewrite
 from mo.symbolic import Dim, divide_exactly, product, surely_at_least
@@ -76,8 +74,6 @@ class Rearrangement:
     def built(self, build: Rewrite, x: Value, most: int, targets: Sequence[Value]) -> Value | None:
         """The result by at most `most` nodes, of which no more have a computed target than there are `targets`."""
         for route in sorted(self._routes(), key=self._length):
-            if self._length(route) > 1 and most and (gathered := self._gathered(build, x)):
-                return gathered
             if self._length(route) <= most and (result := self._follow(build, x, route, targets)):
                 return result
         return None
@@ -112,20 +108,6 @@ class Rearrangement:
                 return None
             x = reshaped if list(perm) == sorted(perm) else build.Transpose(reshaped, perm=perm)
         return x
-
-    def _gathered(self, build: Rewrite, x: Value) -> Value | None:
-        """A shuffle within one short axis. Along the last, Gather would copy element by element."""
-        if self.start != self.shape:
-            return None
-        changed = [at for at, axis in enumerate(self.before) if axis != self.after[at]]
-        if len(changed) != 1 or not _flat(self.before[changed[0] + 1 :]):
-            return None
-        [at] = changed
-        if not isinstance(size := self.shape[at], int) or size > SMALL or not build.afford(4 * size):
-            return None
-        sizes: list[Any] = [factor.size for factor in self.before[at]]
-        order = [self.before[at].index(factor) for factor in self.after[at]]
-        return build.Gather(x, np.arange(size, dtype=np.int32).reshape(sizes).transpose(order).ravel(), axis=at)
 
 
 def _flat(axes: Sequence[Axis]) -> Axis:

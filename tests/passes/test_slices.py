@@ -89,3 +89,8 @@ def test_gather_and_unsqueeze_are_a_slice():
     text = "(float[N,4] x) => (y) { g = Gather<axis=1>(x, at) y = Unsqueeze(g, axes) }"
     assert_rewrites(text, to=f"y = Slice(x, [-1], [{END}], [1])", by="unsqueezed_gather", at=np.int64(-1), axes=[1])
     assert_keeps(text, despite="unsqueezed_gather", at=np.int64(-1), axes=[0])
+
+
+def test_a_slice_that_others_read_too_is_not_bypassed():
+    text = "(float[N,4] x) => (a, b) { s = Slice(x, zero, two, one) a = Slice(s, zero, one, one) b = Exp(s) }"
+    assert_keeps(text, despite="merge_slices", **N)

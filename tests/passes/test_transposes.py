@@ -46,11 +46,10 @@ def test_a_dynamic_axis_is_not_of_size_one():
         ("N,3,4,5", "a = Transpose<perm=[0,3,1,2]>(x) b = Reshape(a, flat) y = Transpose<perm=[0,2,1]>(b)", "Reshape"),
         ("N,5,3,4", "a = Reshape(x, flat) b = Transpose<perm=[0,2,1]>(a) y = Reshape(b, last)", "Transpose"),
         ("N,5,12", "a = Unsqueeze(x, one) b = Transpose<perm=[0,3,2,1]>(a) y = Squeeze(b, three)", "Transpose"),
-        ("N,12,5", "a = Reshape(x, last) b = Transpose<perm=[0,2,1,3]>(a) y = Reshape(b, back)", "Gather"),
     ],
 )
 def test_chains_come_to_fewer_nodes(shape, nodes, to):
-    operands = {"flat": [0, 5, 12], "last": [0, 3, 4, 5], "back": [0, 12, 5], "one": [1], "three": [3]}
+    operands = {"flat": [0, 5, 12], "last": [0, 3, 4, 5], "one": [1], "three": [3]}
     assert_rewrites(f"(float[{shape}] x) => (y) {{ {nodes} }}", to=to, by="shorten_rearrangement", **operands)
 
 
@@ -88,3 +87,8 @@ def test_any_chain_keeps_its_result_and_never_grows(data, is_dynamic):
     result = mo.optimize(source)
     assert_same(source, result)
     assert len(result.graph.node) <= count
+
+
+def test_a_channel_shuffle_keeps_the_form_that_runtimes_know():
+    text = "(float[N,12,5] x) => (y) { a = Reshape(x, groups) b = Transpose<perm=[0,2,1,3]>(a) y = Reshape(b, back) }"
+    assert_keeps(text, despite="shorten_rearrangement", groups=[0, 3, 4, 5], back=[0, 12, 5])
