@@ -20,6 +20,8 @@ from mo.symbolic.real import InexactError
 
 Function = Callable[..., Any]
 
+_BEYOND_SIZES = 2.0**63  # exporters write the largest float, or infinity, for "no bound"
+
 
 class Elementwise(Op, register=False):
     """A member names its function on arrays and, if exporters apply it to sizes, on Dims and on Reals."""
@@ -194,12 +196,14 @@ class Extremum(Variadic, register=False):
 class Max(Extremum):
     on_arrays = staticmethod(lambda *arrays: reduce(np.maximum, arrays))
     on_dims = symbolic.maximum
+    on_reals = staticmethod(lambda *reals: reduce(Real.maximum, reals))
     beats = "Greater"
 
 
 class Min(Extremum):
     on_arrays = staticmethod(lambda *arrays: reduce(np.minimum, arrays))
     on_dims = symbolic.minimum
+    on_reals = staticmethod(lambda *reals: reduce(Real.minimum, reals))
     beats = "Less"
 
 
@@ -237,6 +241,7 @@ class Ceil(Elementwise):
 class Relu(Elementwise):
     on_arrays = staticmethod(lambda x: np.maximum(x, 0))
     on_dims = staticmethod(lambda dim: symbolic.maximum(dim, 0))
+    on_reals = staticmethod(lambda real: real.maximum(Real(0)))
 
     def lower(self, node: Node, build: Builder) -> Values:
         x = node.inputs[0]
@@ -348,12 +353,14 @@ class Clip(Elementwise):
         return x if high is None else np.minimum(x, high.reshape(()))
 
     def evaluate_symbolic(self, node: Node) -> Arrays:
-        result = node.inputs[0].elements
-        for position, pick in ((1, symbolic.maximum), (2, symbolic.minimum)):
-            if bound := node.input(position):
-                if result is None or bound.dims is None:
-                    return None
-                result = np.asarray(np.frompyfunc(pick, 2, 1)(result, np.array(bound.dims[0], object)), object)
+        result, is_float = node.inputs[0].elements, node.inputs[0].dtype in dtypes.FLOATS
+        for position, op, sign in ((1, Max, -1), (2, Min, 1)):
+            if (bound := node.input(position)) is None or (is_float and sign * (bound.scalar or 0) >= _BEYOND_SIZES):
+                continue
+            if result is None or (limit := bound.elements) is None:
+                return None
+            pick: Any = op.on_reals if is_float else op.on_dims
+            result = np.asarray(np.frompyfunc(pick, 2, 1)(result, limit.reshape(())), object)
         return result
 
     def defer(self, node: Node, shape: tuple[int, ...], *inputs: Tensor) -> Tensor | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mo.ir import Info, Infos, Node, Op, Shape
@@ -9,11 +11,16 @@ from mo.ops.common import unknown_shape
 from mo.symbolic import substitute
 
 
+class Reduction(NamedTuple):
+    kind: str
+    parts: Shape
+
+
 class Formula(Op):
     """A small integer tensor of `dtype` and `shape` whose `elements` are expressions over sizes.
 
     `sources` says, for each of their symbols, which axis of which input has that size. Only the inputs' shapes
-    are read.
+    are read. `reductions` pairs some elements with the `Reduction` by which the source computed them.
     """
 
     domain = "mo"

@@ -68,7 +68,7 @@ def times_reciprocal(node: Node, build: Rewrite) -> Values:
 
 def _as_clip(node: Node | None) -> tuple[Value, float, float] | None:
     """`x`, `low` and `high`, where a node on floats is min(max(x, low), high)."""
-    if node is None or node.output.dtype not in (dtypes.FLOAT, dtypes.FLOAT16, dtypes.DOUBLE):
+    if node is None or node.inputs[0].dtype not in (dtypes.FLOAT, dtypes.FLOAT16, dtypes.DOUBLE):
         return None
     x = node.inputs[0]
     if node.kind == "Relu":
@@ -93,7 +93,7 @@ def merge_clips(node: Node, build: Rewrite) -> Values:
     x, (low, high) = inner[0], (min(max(bound, outer[1]), outer[2]) for bound in inner[1:])
     if (low, high) == (0, math.inf):
         return build.Relu(x)
-    return build.Clip(x, build.constant(low, x.dtype), build.constant(high, x.dtype))
+    return build.Clip(x, build.constant(low, node.output.dtype), build.constant(high, node.output.dtype))
 
 
 @rule("Not")

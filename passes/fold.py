@@ -6,7 +6,20 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from mo.ir import ABSENT, SMALL, ArrayTensor, Graph, Info, Node, Tensor, Value, Values, dtypes
+from mo.ir import (
+    ABSENT,
+    SMALL,
+    ArrayTensor,
+    Graph,
+    Info,
+    Node,
+    OptionalInfo,
+    SequenceInfo,
+    Tensor,
+    Value,
+    Values,
+    dtypes,
+)
 from mo.ir.tensor import DeclinedError, FileTensor, SparseTensor, digest
 from mo.rewriting.rule import Rewrite, Stage, graph_rule, rule
 
@@ -54,9 +67,16 @@ def _same_call(node: Node, other: Node) -> bool:
     return same_operands and node.same_call(other)
 
 
+def _can_copy(info: Info, opset: int) -> bool:
+    """Identity takes no maps, and before opset 16 tensors are all that it surely takes."""
+    if isinstance(info, OptionalInfo):
+        return opset >= 16 and _can_copy(info.content, opset)
+    return opset >= 16 and bool(info.item_dtype) if isinstance(info, SequenceInfo) else type(info) is Info
+
+
 def _can_replace(kept: Node, merged: Node, opset: int) -> bool:
-    # An output that merges with another value is written as a copy, and the old Identity copies only tensors.
-    if opset < 16 and any(type(value.info) is not Info and not value.only_user for value in merged.outputs):
+    # An output that merges with another value is written as a copy.
+    if any(not _can_copy(value.info, opset) and not value.only_user for value in merged.outputs):
         return False
     pairs = zip(merged.outputs, kept.outputs, strict=True)
     return merged.graph.sees(kept.output) and not any(old.uses and new.name == "" for old, new in pairs)

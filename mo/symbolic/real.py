@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from mo.symbolic.algebra import ceil_div, resolve, trunc_div
+from mo.symbolic.algebra import ceil_div, maximum, minimum, resolve, trunc_div
 from mo.symbolic.expr import Dim
 
 # Constants with few significant bits, such as 2, 0.5 or 1.25, keep sums and products of sizes exact.
@@ -26,7 +27,7 @@ class Real:
     """
 
     numerator: Dim
-    denominator: Dim = 1
+    denominator: int = 1
 
     @staticmethod
     def of(number: float) -> Real:
@@ -35,10 +36,9 @@ class Real:
         return Real(*number.as_integer_ratio())
 
     def _exact(self) -> tuple[Dim, int]:
-        step = self.denominator
-        if not isinstance(step, int) or _FINEST_STEP % step:
+        if _FINEST_STEP % self.denominator:
             raise InexactError
-        return self.numerator, step
+        return self.numerator, self.denominator
 
     def __add__(self, other: Real) -> Real:
         (a, b), (c, d) = self._exact(), other._exact()
@@ -62,6 +62,19 @@ class Real:
         if not isinstance(c, int) or c == 0:
             raise InexactError  # a float may be divided by zero
         return Real(a * d, b * c) if c > 0 else Real(-a * d, -b * c)
+
+    def _extreme(self, other: Real, pick: Callable[[Dim, Dim], Dim]) -> Real:
+        """Rounding keeps the order of two numbers, so neither has to be exact."""
+        step = math.lcm(self.denominator, other.denominator)
+        mine, theirs = (real.numerator * (step // real.denominator) for real in (self, other))
+        picked = pick(mine, theirs)
+        return self if picked == mine else other if picked == theirs else Real(picked, step)
+
+    def maximum(self, other: Real) -> Real:
+        return self._extreme(other, maximum)
+
+    def minimum(self, other: Real) -> Real:
+        return self._extreme(other, minimum)
 
     def floor(self) -> Real:
         return Real(self.numerator // self.denominator)

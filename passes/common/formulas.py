@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequenc
 from typing import TypeAlias
 
 from mo.ir import Builder, Graph, Value, dtypes
-from mo.ops.formula import Formula
+from mo.ops.formula import Formula, Reduction
 from mo.passes.common.shape_operands import constant_target, reshape_targets
 from mo.symbolic import Dim, Expr, Symbol, product, symbols_of
 from mo.symbolic.expr import Kind
@@ -37,14 +37,18 @@ def is_expressible(elements: Sequence[Dim], witnesses: Witnesses) -> bool:
 
 
 def formula_node(
-    build: Builder, elements: Sequence[Dim], dtype: int, shape: Sequence[Dim], witnesses: Witnesses
+    build: Builder,
+    elements: Sequence[Dim],
+    dtype: int,
+    shape: Sequence[Dim],
+    witnesses: Witnesses,
+    reductions: Sequence[tuple[Dim, Reduction]] = (),
 ) -> Value:
     symbols = sorted({symbol for dim in elements for symbol in symbols_of(dim)}, key=lambda symbol: symbol.serial)
     inputs = list(dict.fromkeys(witnesses[symbol][0] for symbol in symbols))
     sources = [(symbol, inputs.index(witnesses[symbol][0]), witnesses[symbol][1]) for symbol in symbols]
-    return build.node(
-        Formula, inputs, {"elements": elements, "dtype": dtype, "shape": shape, "sources": sources}
-    ).output
+    attrs = {"elements": elements, "dtype": dtype, "shape": shape, "sources": sources, "reductions": reductions}
+    return build.node(Formula, inputs, attrs).output
 
 
 def _in_reach(graph: Graph, near: Iterable[Value]) -> Iterator[Value]:

@@ -26,6 +26,9 @@ def reshape_targets(before: Shape, after: Shape, opset: int) -> Iterator[ShapeOp
             # The size at a copied or open axis is not spelled out, so it cannot be an accidental 0.
             spelled = [1 if axis == open_axis or axis in copies else dim for axis, dim in enumerate(after)]
             entries = tuple(-1 if axis == open_axis else 0 if axis in copies else dim for axis, dim in enumerate(after))
+            # onnxruntime's optimizer turns the only computed entry into a -1, whatever stands beside it.
+            if open_axis is None and sum(not isinstance(entry, int) for entry in entries) == 1 and {*copies} & {*risky}:
+                continue
             if zeros_copy_zeros(before, spelled):
                 yield ShapeOperand(entries)
             elif opset >= 14 and not copies:

@@ -6,7 +6,8 @@ from collections import ChainMap
 from collections.abc import Iterable
 
 from mo.ir import Graph, Node, Value, dtypes
-from mo.ops.formula import Formula
+from mo.ops.formula import Formula, Reduction
+from mo.ops.reduce import Reduce
 from mo.passes.common.formulas import OLDEST_OPSET, formula_node, is_expressible, note_witnesses
 from mo.rewriting.rule import Rewrite, Stage, graph_rule
 from mo.symbolic import Dim, Expr, Symbol
@@ -26,6 +27,7 @@ def _collapse(graph: Graph, build: Rewrite, outer: ChainMap[Symbol, tuple[Value,
     known: dict[Value, list[Dim]] = {}
     verdicts: dict[tuple[Dim, ...], bool] = {}
     affordable = set(outer_atoms)
+    reductions: dict[Dim, Reduction] = {}
     for node in graph.sorted_nodes():
         for body in node.bodies:
             _collapse(body, build, witnesses, affordable)
@@ -35,6 +37,7 @@ def _collapse(graph: Graph, build: Rewrite, outer: ChainMap[Symbol, tuple[Value,
                     verdicts[key] = is_expressible(dims, witnesses) and _affords(node, dims, affordable)
                 if verdicts[key]:
                     known[value] = dims
+                    reductions.update(_reductions(node))
         note_witnesses(witnesses, node.outputs)
     build.graph = graph
     made: dict[object, Value] = {}
@@ -44,8 +47,16 @@ def _collapse(graph: Graph, build: Rewrite, outer: ChainMap[Symbol, tuple[Value,
         )
         if not inner and not _is_current(value.producer, dims):
             if (identity := (value.dtype, value.shape, *dims)) not in made:
-                made[identity] = formula_node(build, dims, value.dtype, value.shape, witnesses)
+                reduced = tuple((dim, reductions[dim]) for dim in dims if dim in reductions)
+                made[identity] = formula_node(build, dims, value.dtype, value.shape, witnesses, reduced)
             build.replace(value, made[identity])
+
+
+def _reductions(node: Node) -> Iterable[tuple[Dim, Reduction]]:
+    """The sizes that the source computes by one reduction. Taking them element by element needs more nodes."""
+    if isinstance(node.op, Reduce) and (parts := node.inputs[0].dims) and len(dims := node.output.dims or []) == 1:
+        return [(dims[0], Reduction(node.kind, tuple(parts)))]
+    return node.attrs.get("reductions", ()) if isinstance(node.op, Formula) else ()
 
 
 def _compounds(dims: Iterable[Dim], known: set[Atom]) -> set[Atom]:

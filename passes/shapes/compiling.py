@@ -57,6 +57,7 @@ class _Compiler:
 
     def _choose(self, formula: Node, reader: Node | None, position: int) -> tuple[Wanted, Program]:
         """The cheapest operand that serves the reader, which is adjusted to it."""
+        self.stock.reductions.update(formula["reductions"])
         planner, scalar = Planner(self.stock, self.build.opset), formula.output.shape == ()
         best: tuple[ShapeOperand, Program] | None = None
         for target in self._targets(formula, reader, position):

@@ -42,6 +42,7 @@ class Stock:
     def __init__(self, outer: Stock | None = None) -> None:
         self.built: dict[Wanted, Value] = dict(outer.built) if outer else {}
         self.tensors: dict[Shape, Value] = dict(outer.tensors) if outer else {}
+        self.reductions: dict[Dim, tuple[str, Shape]] = dict(outer.reductions) if outer else {}
         self._shapes_with: dict[Dim, tuple[Shape, ...]] = dict(outer._shapes_with) if outer else {}
         self._vectors_with: dict[Dim, tuple[Shape, ...]] = dict(outer._vectors_with) if outer else {}
 
@@ -117,6 +118,9 @@ class Planner:
             yield from ((step, {}) for step in self._joins(dims))
         if len(dims) <= _LONGEST_SEARCHED:
             yield from ((step, {}) for step in self._arithmetic(wanted))
+        if len(dims) == 1 and dims[0] in self.stock.reductions:
+            kind, parts = self.stock.reductions[dims[0]]
+            yield Call(kind, (Wanted(parts),), (("keepdims", int(not wanted.scalar)),)), {}
 
     def _reads(self, wanted: Wanted) -> Iterator[tuple[Call, Program]]:
         dims, tensors = wanted.dims, self.stock.tensors

@@ -32,7 +32,8 @@ def shifted_range(node: Node, build: Rewrite) -> Values:
     if node.output.dtype != dtypes.INT64 or not any(value.made_only_for("Range") for value in node.inputs):
         return None
     ramp = ramp_of(node.output)
-    if ramp is None or ramp.steps != (1,):
+    # onnxruntime takes a Gather of a Range for a Slice, which is wrong where the Range starts below 0.
+    if ramp is None or ramp.steps != (1,) or not surely_at_least(ramp.offset, 0):
         return None
     near = [operand for value in node.inputs for operand in (value, *(value.producer.inputs if value.producer else ()))]
     ends = [formula(build, [end], *near) for end in (ramp.offset, ramp.offset + ramp.shape[0])]

@@ -75,3 +75,8 @@ def test_conditions():
     assert_keeps(f"{head} {{ n = Xor(c, d) y = Where(n, a, b) }}", despite="negated_condition")
     assert_rewrites(f"{head} {{ w = Where(c, a, b) y = Where(c, w, b) }}", to="Where", by="nested_where")
     assert_keeps(f"{head} {{ w = Where(d, a, b) y = Where(c, w, b) }}", despite="nested_where")
+
+
+def test_a_clip_of_an_unknown_type():
+    text = "(float[1,2,4,4] x, float[1,3,3,2] g) => (float[1,2,3,3] y) { s = com.microsoft.GridSample(x, g) "
+    assert_keeps(text + "t = Relu(s) y = Clip(t, a, b) }", despite="merge_clips", opset=13, **floats(a=-1, b=1))

@@ -138,3 +138,17 @@ def test_twins_merge_among_many_readers_and_from_a_body():
     graph = mo.optimize(mo.load(source := parse(text)))
     assert_same(source, mo.to_proto(graph), feeds=[{"x": np.float32([-1, 1]), "c": np.array(c)} for c in (True, False)])
     assert [node.kind for node in graph.walk()].count("Elu") == 50 + 1
+
+
+@pytest.mark.parametrize("length", [900, 2000])
+def test_float16_angles_are_not_rounded_on_their_way(length):
+    text = f"(float16[{length}] x) => (y) {{ angles = Mul(positions, rate) table = Sin(angles) y = Add(x, table) }}"
+    positions = np.arange(length, dtype=np.float16)
+    assert_rewrites(text, to="Mul Sin Add", positions=positions, rate=np.float16(0.7))
+    assert_rewrites(text, to="Add", by="fold_constant", positions=positions, rate=np.float16(0.001))
+
+
+def test_equal_maps_that_are_outputs_stay_two():
+    zipped = "ai.onnx.ml.ZipMap<classlabels_int64s=[0,1]>(x)"
+    ends = "seq(map(int64, float)) a, seq(map(int64, float)) b"
+    assert_keeps(f"(float[N,2] x) => ({ends}) {{ a = {zipped} b = {zipped} }}", despite="common_subexpression")

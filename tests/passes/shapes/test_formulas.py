@@ -1,4 +1,5 @@
 import numpy as np
+import onnxruntime
 import pytest
 
 import mo
@@ -6,7 +7,7 @@ from mo.rewriting.driver import rewrite
 from mo.rewriting.rewriter import Rewriter
 from mo.rewriting.rule import Settings, all_rules
 from mo.rewriting.trace import Trace
-from mo.testing import assert_keeps, assert_rewrites, assert_same, parse
+from mo.testing import assert_infers, assert_keeps, assert_rewrites, assert_same, parse
 
 SIZES = "s = Shape(x) n = Gather(s, i0) m = Gather(s, i1)"
 NUMBERS = {f"i{k}": np.int64([k]) for k in range(9)}
@@ -117,3 +118,34 @@ def test_formula_whose_value_inference_has_given_up_is_still_compiled(monkeypatc
     monkeypatch.setattr("mo.ir.inference._MOST_ATOMS", 1)
     rewrite(graph, all_rules(), Settings())
     assert_same(source, mo.to_proto(graph))
+
+
+@pytest.mark.parametrize("kind", ["ReduceProd", "ReduceSum", "ReduceMax"])
+def test_a_reduction_of_sizes_stays_one(kind):
+    text = f"""(float[A,B,C,D] x) => (y) {{
+        s = Shape(x) some = Gather(s, axes) all = {kind}(some) y = Concat<axis=0>(all, i2) }}"""
+    assert_rewrites(text, to=f"Shape Gather {kind} Concat", by="shape_arithmetic", axes=[0, 2, 3], **NUMBERS)
+
+
+@pytest.mark.parametrize("bounded", ["Clip(h, low, high)", "Clip(h, low, huge)", "Clip(h, , high)", "Max(h, low)"])
+def test_sizes_keep_their_symbols_through_float_bounds(bounded):
+    body = f"f = Cast<to=1>(n) h = Div(f, three) b = {bounded} k = Cast<to=7>(b) y = ConstantOfShape(k)"
+    floats = {name: np.float32(n) for name, n in {"three": 3, "low": 1.5, "high": 4, "huge": 3e38}.items()}
+    assert_infers(sized(body), sizes=range(20), **floats, **NUMBERS)
+
+
+def run_by_default(source, x):
+    return onnxruntime.InferenceSession(mo.optimize(source).SerializeToString()).run(None, {"x": x})[0]
+
+
+def test_a_default_session_reshapes_an_empty_batch():
+    body = "t = Transpose<perm=[0,2,1]>(x) target = Concat<axis=0>(n, i2, i4, m) y = Reshape(t, target)"
+    source = parse(sized(body, "float[N,M,8] x"), 13, **NUMBERS)
+    assert run_by_default(source, np.zeros((0, 5, 8), "f")).shape == (0, 2, 4, 5)
+
+
+def test_a_default_session_gathers_from_before_the_front():
+    text = """(float[N] x) => (y) {
+        n = Size(x) positions = Range(zero, n, one) before = Sub(positions, one) y = Gather(x, before) }"""
+    source = parse(text, zero=np.int64(0), one=np.int64(1))
+    assert run_by_default(source, np.float32([1, 2, 3])).tolist() == [3, 1, 2]
