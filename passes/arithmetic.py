@@ -8,7 +8,6 @@ from itertools import pairwise
 import numpy as np
 
 from mo.ir import Node, Value, Values, dtypes
-from mo.passes.common.rounding import is_cut_to_steps
 from mo.passes.common.scalar_arithmetic import Line, close, scaled, sources
 from mo.rewriting.rule import Rewrite, Stage, rule
 
@@ -24,7 +23,7 @@ def merge_affine_maps(node: Node, build: Rewrite) -> Values:
     private = next((line.nodes for line in lines[1:] if not line.value.only_user), len(lines) - 1)
     for x, slope, offset, nodes in lines[private:1:-1]:
         is_shorter = (not close(slope, 1, dtype)) + (offset != 0) < nodes
-        if is_shorter and _is_faithful(lines[: nodes + 1], dtype) and not is_cut_to_steps(node.output):
+        if is_shorter and _is_faithful(lines[: nodes + 1], dtype):
             product = scaled(build, x, slope)
             return build.Add(product, build.constant(offset, dtype)) if offset else product
     return None
@@ -42,7 +41,7 @@ def _is_faithful(lines: list[Line], dtype: int) -> bool:
     return all(_SMALLEST_SHIFT * max(steps) <= step <= _LARGEST_SHIFT * abs(slope) for step in steps)
 
 
-@rule("Add", "Sub")
+@rule("Add", "Sub", exact=True)
 def negated_operand(node: Node, build: Rewrite) -> Values:
     """x + -y = x - y, and x - -y = x + y"""
     for x, other in node.both_orders()[: 1 + node.op.commutative]:
@@ -55,11 +54,7 @@ def negated_operand(node: Node, build: Rewrite) -> Values:
 def times_reciprocal(node: Node, build: Rewrite) -> Values:
     """x * (1 / y) = x / y"""
     for x, other in node.both_orders():
-        if (
-            (inverse := other.made_only_for("Reciprocal", "Div"))
-            and x is not other
-            and not is_cut_to_steps(node.output)
-        ):
+        if (inverse := other.made_only_for("Reciprocal", "Div")) and x is not other:
             one = inverse.inputs[0]
             if inverse.kind == "Reciprocal" or (one.dtype in dtypes.FLOATS and one.shape == () and one.scalar == 1):
                 return build.Div(x, inverse.inputs[-1])
@@ -83,7 +78,7 @@ def _as_clip(node: Node | None) -> tuple[Value, float, float] | None:
     return None
 
 
-@rule("Clip", "Relu", "Max", "Min")
+@rule("Clip", "Relu", "Max", "Min", exact=True)
 def merge_clips(node: Node, build: Rewrite) -> Values:
     """clip(clip(x, a, b), c, d) = clip(x, clip(a, c, d), clip(b, c, d)), with Relu, Max and Min as clips."""
     outer = _as_clip(node)
@@ -96,7 +91,7 @@ def merge_clips(node: Node, build: Rewrite) -> Values:
     return build.Clip(x, build.constant(low, node.output.dtype), build.constant(high, node.output.dtype))
 
 
-@rule("Not")
+@rule("Not", exact=True)
 def negated_comparison(node: Node, build: Rewrite) -> Values:
     """not(a < b) = a >= b, for integers, which are never NaN."""
     inner = node.inputs[0].made_only_for(*_OPPOSITE)
@@ -105,7 +100,7 @@ def negated_comparison(node: Node, build: Rewrite) -> Values:
     return None
 
 
-@rule("Where")
+@rule("Where", exact=True)
 def negated_condition(node: Node, build: Rewrite) -> Values:
     """where(not(c), a, b) = where(c, b, a)"""
     condition, then, otherwise = node.inputs
@@ -113,7 +108,7 @@ def negated_condition(node: Node, build: Rewrite) -> Values:
     return build.Where(negation.inputs[0], otherwise, then) if negation else None
 
 
-@rule("Where")
+@rule("Where", exact=True)
 def nested_where(node: Node, build: Rewrite) -> Values:
     """where(c, where(c, a, b), d) = where(c, a, d), and likewise in the other branch."""
     for branch in (1, 2):

@@ -19,19 +19,19 @@ def _passes_through(source: int, middle: int, target: int) -> bool:
     )
 
 
-@rule("Cast")
+@rule("Cast", exact=True)
 def identity_cast(node: Node, build: Rewrite) -> Values:
     """cast(x, type(x)) = x"""
     return node.inputs[0] if node.inputs[0].dtype == node["to"] else None
 
 
-@rule("CastLike")
+@rule("CastLike", exact=True)
 def known_cast_like(node: Node, build: Rewrite) -> Values:
     """cast_like(x, y) = cast(x, type(y))"""
     return node.op.lower(node, build)
 
 
-@rule("Cast")
+@rule("Cast", exact=True)
 def merge_casts(node: Node, build: Rewrite) -> Values:
     """cast(cast(x, wider), t) = cast(x, t), also with reshapes or slices between."""
     movers: list[Node] = []
@@ -50,7 +50,7 @@ def merge_casts(node: Node, build: Rewrite) -> Values:
     return x if x.dtype == node["to"] else build.Cast(x, to=node["to"])
 
 
-@rule(*_INDEXED)
+@rule(*_INDEXED, exact=True)
 def narrow_indices(node: Node, build: Rewrite) -> Values:
     """gather(x, cast(i, int64)) = gather(x, i), for int32 indices."""
     cast = node.inputs[1].made_only_for("Cast")

@@ -26,7 +26,7 @@ def _joined(build: Rewrite, concat: Node, parts: Sequence[Value]) -> Value:
     return parts[0] if len(parts) == 1 else build.like(concat, parts).output
 
 
-@rule("Concat")
+@rule("Concat", exact=True)
 def empty_concat_inputs(node: Node, build: Rewrite) -> Values:
     """concat(x, empty) = concat(x) = x"""
     if len(node.inputs) == 1:
@@ -40,7 +40,7 @@ def empty_concat_inputs(node: Node, build: Rewrite) -> Values:
     return _joined(build, node, kept) if is_filled or agree_beside(axis, [node.inputs[0], kept[0]]) else None
 
 
-@rule("Concat")
+@rule("Concat", exact=True)
 def nested_concats(node: Node, build: Rewrite) -> Values:
     """concat(concat(a, b), c) = concat(a, b, c)"""
     if not any(map(_is_nested, node.inputs)) or _is_nested(node.output):  # the outermost does it for all
@@ -61,7 +61,7 @@ def _is_nested(value: Value) -> bool:
     return inner is not None and outer is not None and outer.kind == "Concat" and _axis(inner) == _axis(outer)
 
 
-@rule("Concat")
+@rule("Concat", exact=True)
 def adjacent_constants(node: Node, build: Rewrite) -> Values:
     """concat(x, constant, constant) = concat(x, constant)"""
     if sum(value.graph is None for value in node.inputs) < 2:
@@ -82,7 +82,7 @@ def _joinable(value: Value) -> Tensor | None:
     return tensor if tensor and tensor.size and not isinstance(tensor, SparseTensor) else None
 
 
-@rule("Concat")
+@rule("Concat", exact=True)
 def rejoin_pieces(node: Node, build: Rewrite) -> Values:
     """concat(x[a:b], x[b:c]) = x[a:c], and concat(split(x)) = x"""
     if sum(bool(value.made_by("Slice", "Split")) for value in node.inputs) < 2:
@@ -128,7 +128,7 @@ def _taken(build: Rewrite, piece: Piece) -> Value | None:
     return sliced(build, piece.whole, {piece.axis: Cut(piece.start, piece.end)})
 
 
-@rule("Concat", stage=Stage.MERGE)
+@rule("Concat", stage=Stage.MERGE, exact=True)
 def reordered_pieces(node: Node, build: Rewrite) -> Values:
     """concat(x[a:], x[:a]) = gather(x, indices), except along the last axis, where Gather is slow."""
     makers = {value.made_by("Slice", "Split") for value in node.inputs}
@@ -147,7 +147,7 @@ def reordered_pieces(node: Node, build: Rewrite) -> Values:
     return build.Gather(whole, build.constant(indices, dtypes.INT32), axis=axis) if build.afford(4 * size) else None
 
 
-@rule("Slice", "Gather", "Split")
+@rule("Slice", "Gather", "Split", exact=True)
 def piece_of_concat(node: Node, build: Rewrite) -> Values:
     """concat(a, b)[:len(a)] = a, and a piece that lies within one input is taken from that input."""
     concat = node.inputs[0].made_by("Concat")
@@ -173,7 +173,7 @@ def _found_in(build: Rewrite, concat: Node, edges: Sequence[Dim], piece: Piece) 
     return None
 
 
-@rule("Concat")
+@rule("Concat", exact=True)
 def concat_of_reshapes(node: Node, build: Rewrite) -> Values:
     """concat(reshape(a), reshape(b)) = reshape(concat(a, b)), where the elements fall in the same order."""
     reshapes = [maker for value in node.inputs if (maker := value.made_only_for(*RESHAPES))]

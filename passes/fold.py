@@ -21,13 +21,14 @@ from mo.ir import (
     dtypes,
 )
 from mo.ir.tensor import DeclinedError, FileTensor, SparseTensor, digest
+from mo.passes.common.kinds import has_one_result
 from mo.rewriting.rule import Rewrite, Stage, graph_rule, rule
 
 _NODE_BYTES = 24  # the least that a node and its stored type take in a file, beside their names
 _MOST_SIBLINGS = 64  # readers of a value that are scanned for each of them
 
 
-@rule(stage=Stage.FOLD)
+@rule(stage=Stage.FOLD, exact=True)
 def common_subexpression(node: Node, build: Rewrite) -> Values:
     """f(x) is computed once."""
     readers = [value.uses for value in node.inputs if value is not ABSENT]
@@ -82,18 +83,18 @@ def _can_replace(kept: Node, merged: Node, opset: int) -> bool:
     return merged.graph.sees(kept.output) and not any(old.uses and new.name == "" for old, new in pairs)
 
 
-@rule(stage=Stage.FOLD)
+@rule(stage=Stage.FOLD, exact=True)
 def fold_constant(node: Node, build: Rewrite) -> Values:
     """f(constants) = constant, while the model's size stays within the budget."""
     if node.outputs[0].info.const is None and len(node.outputs) == 1:
         return None
-    if not _is_constant(node):
+    if not _may_fold(node, build):
         return None
     # Views of one weight free it only together, so they are weighed together.
     stored = [value for value in node.inputs if value.graph is None and value.const and value.const.size > SMALL]
     siblings = [user for value in stored if len(value.uses) <= _MOST_SIBLINGS for user in value.users]
     group = list(dict.fromkeys([node, *siblings]))
-    if not all(user is not user.graph.sink and _is_constant(user) for user in group):
+    if not all(user is not user.graph.sink and _may_fold(user, build) for user in group):
         group = [node]
     growth = _growth(group)
     # A second copy of a weight saves one cheap node, so it may not take most of the budget.
@@ -116,7 +117,11 @@ def fold_constant(node: Node, build: Rewrite) -> Values:
     return None
 
 
-def _is_constant(node: Node) -> bool:
+def _may_fold(node: Node, build: Rewrite) -> bool:
+    if build.exact:  # an operand that is constant but not folded may come from an inexact node
+        unfolded = any(value.const is not None and value.graph is not None for value in node.inputs)
+        if unfolded or node.bodies or not has_one_result(node):
+            return False
     return all(value.const is not None for value in node.outputs if value.uses)
 
 
@@ -137,7 +142,7 @@ def _growth(group: list[Node]) -> int:
     return sum(map(_stored_bytes, made)) - sum(map(_stored_bytes, freed)) - overhead
 
 
-@graph_rule(stage=Stage.FOLD)
+@graph_rule(stage=Stage.FOLD, exact=True)
 def merge_equal_weights(graph: Graph, build: Rewrite) -> None:
     """Equal constants are stored once."""
     # Small ones are pooled already. Recipes are left alone, since comparing them means computing them.

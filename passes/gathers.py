@@ -16,7 +16,7 @@ from mo.symbolic import Dim, surely_at_least, surely_equal, surely_nonzero
 _MOST_POSITIONS = 1 << 24  # in a constant that is read to prove a rewrite
 
 
-@rule("Gather")
+@rule("Gather", exact=True)
 def flat_gather_to_elements(node: Node, build: Rewrite) -> Values:
     """flatten(x)[i * plane + own position in the plane] = gather_elements(x, i, axis=0)
 
@@ -37,7 +37,7 @@ def flat_gather_to_elements(node: Node, build: Rewrite) -> Values:
     return _gather_elements(build, viewed, picks, shape, 0, node.output) if shape and viewed else None
 
 
-@rule("GatherND")
+@rule("GatherND", exact=True)
 def gather_nd_to_elements(node: Node, build: Rewrite) -> Values:
     """gather_nd(x, concat(own positions, i)) = gather_elements(x, i)"""
     x, tuples = node.inputs

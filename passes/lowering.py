@@ -9,7 +9,11 @@ from mo.rewriting.rule import Rewrite, Stage, rule
 @rule(stage=Stage.SIMPLIFY, required=True)
 def lower_unavailable(node: Node, build: Rewrite) -> Values:
     """An operator that the target lacks = its definition in simpler ones."""
-    return build.target.lower(node, build) if node.op.standard and build.target.obstacle(node) else None
+    if not node.op.standard or (why := build.target.obstacle(node)) is None:
+        return None
+    if node.kind in ("QuantizeLinear", "DequantizeLinear"):
+        build.warn(f"{node.kind} became arithmetic, so runtimes no longer see the model as quantized: {why}")
+    return build.target.lower(node, build)
 
 
 @rule(stage=Stage.LOWER, required=True)

@@ -21,13 +21,13 @@ def as_output_of(node: Node, value: Value, build: Rewrite) -> Value | None:
     return build.Unsqueeze(value, list(range(extra))) if extra else value
 
 
-@rule("Identity", stage=Stage.FOLD)
+@rule("Identity", stage=Stage.FOLD, exact=True)
 def identity(node: Node, build: Rewrite) -> Values:
     """identity(x) = x"""
     return node.inputs[0]
 
 
-@rule("Dropout")
+@rule("Dropout", exact=True)
 def inference_dropout(node: Node, build: Rewrite) -> Values:
     """dropout(x) = x outside training, and its mask is all true."""
     x = node.inputs[0]
@@ -40,7 +40,7 @@ def inference_dropout(node: Node, build: Rewrite) -> Values:
     return [x, build.Expand(build.constant(True, dtypes.BOOL), build.Shape(x))]
 
 
-@rule(*_NEUTRAL)
+@rule(*_NEUTRAL, exact=True)
 def neutral_operand(node: Node, build: Rewrite) -> Values:
     """x + 0 = x - 0 = x * 1 = x / 1 = x ** 1 = x, and likewise for booleans."""
     for x, other in node.both_orders()[: 1 + node.op.commutative]:
@@ -49,14 +49,14 @@ def neutral_operand(node: Node, build: Rewrite) -> Values:
     return None
 
 
-@rule("Sum", "Mean", "Max", "Min", "And", "Or")
+@rule("Sum", "Mean", "Max", "Min", "And", "Or", exact=True)
 def single_operand(node: Node, build: Rewrite) -> Values:
     """sum(x) = mean(x) = max(x, x) = min(x, x) = and(x, x) = or(x, x) = x"""
     alike = len(node.inputs) == 1 or (len(set(node.inputs)) == 1 and node.kind not in ("Sum", "Mean"))
     return node.inputs[0] if alike else None
 
 
-@rule(*_INVOLUTIONS, *_IDEMPOTENT)
+@rule(*_INVOLUTIONS, *_IDEMPOTENT, exact=True)
 def repeated_function(node: Node, build: Rewrite) -> Values:
     """not(not(x)) = -(-x) = x, and abs(abs(x)) = abs(x) with its like."""
     if inner := node.inputs[0].made_by(node.kind):
@@ -64,7 +64,7 @@ def repeated_function(node: Node, build: Rewrite) -> Values:
     return None
 
 
-@rule("Where")
+@rule("Where", exact=True)
 def decided_where(node: Node, build: Rewrite) -> Values:
     """where(true, a, b) = where(false, b, a) = where(c, a, a) = a"""
     condition, then, otherwise = node.inputs

@@ -22,14 +22,14 @@ def _fill(pad: Node) -> Any:
     return 0 if fill is None else fill if fill.scalar is None else fill.scalar
 
 
-@rule("Pad")
+@rule("Pad", exact=True)
 def empty_pad(node: Node, build: Rewrite) -> Values:
     """pad(x, 0) = x"""
     widths = node.inputs[1].dims
     return node.inputs[0] if widths is not None and all(surely_equal(width, 0) for width in widths) else None
 
 
-@rule("Pad")
+@rule("Pad", exact=True)
 def merge_pads(node: Node, build: Rewrite) -> Values:
     """pad(pad(x, a), b) = pad(x, a + b), with the same constant, or along different axes in the same mode."""
     inner = node.inputs[0].made_only_for("Pad")
@@ -46,7 +46,7 @@ def merge_pads(node: Node, build: Rewrite) -> Values:
     return build.like(node, [inner.inputs[0], widths, node.input(2)]).outputs
 
 
-@rule("Slice")
+@rule("Slice", exact=True)
 def slice_undoes_pad(node: Node, build: Rewrite) -> Values:
     """pad(x, a, b)[a : a + len(x)] = x"""
     pad = node.inputs[0].made_by("Pad")
@@ -64,7 +64,7 @@ def slice_undoes_pad(node: Node, build: Rewrite) -> Values:
     return sliced(build, x, {axis: cut for axis, (cut, _) in cuts.items()}, *node.inputs[1:3])
 
 
-@rule("Tile")
+@rule("Tile", exact=True)
 def tile_as_broadcast(node: Node, build: Rewrite) -> Values:
     """tile(x, 1) = x, and tile(x, n) = expand(x, n) where only axes of size 1 repeat."""
     x, repeats = node.inputs

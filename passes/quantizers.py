@@ -8,7 +8,7 @@ from mo.ir import Node, Values, dtypes
 from mo.rewriting.rule import Rewrite, Stage, rule
 
 
-@rule("Transpose", "Reshape", "Squeeze", "Unsqueeze", "Slice", "MaxPool", stage=Stage.FINISH)
+@rule("Transpose", "Reshape", "Squeeze", "Unsqueeze", "Slice", "MaxPool", stage=Stage.FINISH, exact=True)
 def requantize_moved(node: Node, build: Rewrite) -> Values:
     """move(dequantize(q)) = dequantize(quantize(move(dequantize(q)))), for int8 from opset 21.
 

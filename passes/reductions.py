@@ -15,7 +15,7 @@ def _reduced_axes(node: Node) -> list[int] | None:
     return node.op.reduced_axes(node) if isinstance(node.op, Reduce) else None
 
 
-@rule(*RESHAPES)
+@rule(*RESHAPES, exact=True)
 def reshape_into_keepdims(node: Node, build: Rewrite) -> Values:
     """unsqueeze(reduce(x, keepdims=0)) = reduce(x, keepdims=1), and the reverse with squeeze."""
     reduction = node.inputs[0].producer
@@ -29,7 +29,7 @@ def reshape_into_keepdims(node: Node, build: Rewrite) -> Values:
     return build.like(reduction, keepdims=keeps).outputs
 
 
-@rule("ReduceSum", "ReduceMean", "ReduceProd", "ReduceMax", "ReduceMin")
+@rule("ReduceSum", "ReduceMean", "ReduceProd", "ReduceMax", "ReduceMin", exact=True)
 def reduce_single_element(node: Node, build: Rewrite) -> Values:
     """sum(x) = mean(x) = prod(x) = max(x) = min(x) = x, along axes of size 1."""
     x, axes = node.inputs[0], _reduced_axes(node)

@@ -11,7 +11,7 @@ from mo.rewriting.rule import Rewrite, rule
 from mo.symbolic import Dim, surely_at_least, surely_equal
 
 
-@rule("ScatterND")
+@rule("ScatterND", exact=True)
 def slice_assignment(node: Node, build: Rewrite) -> Values:
     """(x[:, a:b] = u) = concat(x[:, :a], u, x[:, b:])"""
     x, indices, updates = node.inputs

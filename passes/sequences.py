@@ -20,7 +20,7 @@ def _position(operand: Value | None, default: int) -> int | None:
     return numbers[0] if numbers and len(numbers) == 1 else None
 
 
-@rule("SequenceInsert")
+@rule("SequenceInsert", exact=True)
 def insert_into_list(node: Node, build: Rewrite) -> Values:
     """insert([a, b], c) = [a, b, c]"""
     items = _items(node.inputs[0])
@@ -30,7 +30,7 @@ def insert_into_list(node: Node, build: Rewrite) -> Values:
     return build.SequenceConstruct(*items)
 
 
-@rule("SequenceErase", "SequenceAt")
+@rule("SequenceErase", "SequenceAt", exact=True)
 def item_of_list(node: Node, build: Rewrite) -> Values:
     """[a, b, c][1] = b, and erase([a, b, c], 1) = [a, c]"""
     items, at = _items(node.inputs[0]), _position(node.input(1), -1)
@@ -40,7 +40,7 @@ def item_of_list(node: Node, build: Rewrite) -> Values:
     return item if node.kind == "SequenceAt" else build.SequenceConstruct(*items) if items else None
 
 
-@rule("ConcatFromSequence")
+@rule("ConcatFromSequence", exact=True)
 def concat_of_list(node: Node, build: Rewrite) -> Values:
     """concat_from_sequence([a, b]) = concat(a, b), with a reshape for a new axis."""
     if not (items := _items(node.inputs[0])):
@@ -55,7 +55,7 @@ def concat_of_list(node: Node, build: Rewrite) -> Values:
     return reshape_for_free(build, build.Concat(*items, axis=axis), (*shape[:axis], len(items), *shape[axis:]))
 
 
-@rule("SequenceAt")
+@rule("SequenceAt", exact=True)
 def item_of_split(node: Node, build: Rewrite) -> Values:
     """split_to_sequence(x)[i] = x[a:b]"""
     maker, at = node.inputs[0].producer, _position(node.inputs[1], 0)

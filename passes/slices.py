@@ -20,13 +20,13 @@ def _computes_bounds(node: Node) -> bool:
     return node.inputs[1].const is None or node.inputs[2].const is None
 
 
-@rule("Slice")
+@rule("Slice", exact=True)
 def full_slice(node: Node, build: Rewrite) -> Values:
     """x[:] = x"""
     return node.inputs[0] if cuts_of(node) == {} else None
 
 
-@rule("Slice")
+@rule("Slice", exact=True)
 def constant_slice_bounds(node: Node, build: Rewrite) -> Values:
     """x[size - 3 : size] = x[-3:], where that is the same at every size."""
     if not _computes_bounds(node) or (cuts := cuts_of(node)) is None:
@@ -57,7 +57,7 @@ def _plainest(size: Dim, cut: Cut, taken: Span) -> Cut:
     return cut
 
 
-@rule("Slice")
+@rule("Slice", exact=True)
 def merge_slices(node: Node, build: Rewrite) -> Values:
     """x[a:b][c:d] = x[a+c : min(b, a+d)], and slices of different axes are one."""
     inner = node.inputs[0].made_by("Slice")
@@ -97,7 +97,7 @@ def _composed(first: Cut, second: Cut) -> Cut | None:
     return Cut(start + skipped * step, end, step * stride)
 
 
-@rule("Gather")
+@rule("Gather", exact=True)
 def gather_range(node: Node, build: Rewrite) -> Values:
     """gather(x, [a, a + s, ..., b]) = x[a : b+1 : s]"""
     x, indices = node.inputs
@@ -110,14 +110,14 @@ def gather_range(node: Node, build: Rewrite) -> Values:
     return sliced(build, x, {axis: Cut(first, Cut.at(last).end, step)})
 
 
-@rule("Gather")
+@rule("Gather", exact=True)
 def gather_only_element(node: Node, build: Rewrite) -> Values:
     """gather(x, 0) = squeeze(x), along an axis of size 1."""
     x, axis = node.inputs[0], node["axis"]
     return build.Squeeze(x, [axis % x.rank]) if single_index(node) is not None and x.shape[axis] == 1 else None
 
 
-@rule(*RESHAPES)
+@rule(*RESHAPES, exact=True)
 def squeezed_slice(node: Node, build: Rewrite) -> Values:
     """squeeze(x[i : i+1]) = x[i]"""
     inner = node.inputs[0].made_only_for("Slice")
@@ -136,7 +136,7 @@ def _drops(axis: int, x: Value, reshape: Node) -> bool:
     return x.shape[axis] == 1 and same_shape(replaced(x.shape, axis), reshape.output.shape)
 
 
-@rule(*RESHAPES)
+@rule(*RESHAPES, exact=True)
 def unsqueezed_gather(node: Node, build: Rewrite) -> Values:
     """unsqueeze(x[i]) = x[i : i+1]"""
     inner = node.inputs[0].made_only_for("Gather")

@@ -19,7 +19,7 @@ from mo.symbolic import Dim, surely_at_least
 Siblings: TypeAlias = list[tuple[Piece, Value]]
 
 
-@rule("Split")
+@rule("Split", exact=True)
 def split_with_one_part(node: Node, build: Rewrite) -> Values:
     """split(x)[i] = x[a:b], if the other parts are unused."""
     used = [value for value in node.outputs if value.uses]
@@ -32,7 +32,7 @@ def split_with_one_part(node: Node, build: Rewrite) -> Values:
     return None
 
 
-@rule("Split")
+@rule("Split", exact=True)
 def nested_splits(node: Node, build: Rewrite) -> Values:
     """split(split(x)[i]) = split(x), along the same axis."""
     followers = [user if (user := value.only_user) and user.kind == "Split" else None for value in node.outputs]
@@ -55,7 +55,7 @@ def _reshaped_parts(node: Node) -> list[Value | None]:
     return [user.output if user and user.kind in RESHAPES and user.inputs[0] is part else None for part, user in users]
 
 
-@rule("Split")
+@rule("Split", exact=True)
 def squeezed_split(node: Node, build: Rewrite) -> Values:
     """squeeze(split(x)[i]) = x[i], for every part."""
     results = _reshaped_parts(node)
@@ -70,7 +70,7 @@ def squeezed_split(node: Node, build: Rewrite) -> Values:
     return None
 
 
-@rule("Split", stage=Stage.MERGE)
+@rule("Split", stage=Stage.MERGE, exact=True)
 def reshapes_of_split(node: Node, build: Rewrite) -> Values:
     """reshape(split(x)[i]) = split(reshape(x))[i], if every part is reshaped alike."""
     x, results = node.inputs[0], [result for result in _reshaped_parts(node) if result]
@@ -98,13 +98,13 @@ def _siblings(graph: Graph, kind: str) -> Iterator[Siblings]:
             yield [(piece, value) for _, piece, value in sorted(group, key=lambda entry: entry[0])]
 
 
-@graph_rule(stage=Stage.MERGE)
+@graph_rule(stage=Stage.MERGE, exact=True)
 def sibling_slices(graph: Graph, build: Rewrite) -> None:
     """x[:a], x[a:b], x[b:] = split(x)"""
     _in_each_scope(graph, build, "Slice", _split_for_slices)
 
 
-@graph_rule(stage=Stage.MERGE)
+@graph_rule(stage=Stage.MERGE, exact=True)
 def sibling_gathers(graph: Graph, build: Rewrite) -> None:
     """x[0], x[1], x[2] = split(reshape(x)), which joins their axis to the next."""
     _in_each_scope(graph, build, "Gather", _split_for_gathers)

@@ -18,14 +18,14 @@ def _keeps_order(transpose: Node) -> bool:
     return moved == sorted(moved)
 
 
-@rule("Transpose")
+@rule("Transpose", exact=True)
 def identity_transpose(node: Node, build: Rewrite) -> Values:
     """transpose(x, [0, 1, ...]) = x, as does a swap of axes of size 1."""
     x, perm = node.inputs[0], permutation(node)
     return x if list(perm) == sorted(perm) or (x.shape == node.output.shape and _keeps_order(node)) else None
 
 
-@rule("Transpose")
+@rule("Transpose", exact=True)
 def merge_transposes(node: Node, build: Rewrite) -> Values:
     """transpose(transpose(x, p), q) = transpose(x, p[q])"""
     if inner := node.inputs[0].made_by("Transpose"):
@@ -33,13 +33,13 @@ def merge_transposes(node: Node, build: Rewrite) -> Values:
     return None
 
 
-@rule("Transpose", stage=Stage.MERGE)  # once the Transposes that cancel have done so
+@rule("Transpose", stage=Stage.MERGE, exact=True)  # once the Transposes that cancel have done so
 def transpose_as_reshape(node: Node, build: Rewrite) -> Values:
     """transpose(x) = reshape(x), if it moves only axes of size 1."""
     return reshape_for_free(build, node.inputs[0], node.output.shape) if _keeps_order(node) else None
 
 
-@rule("Transpose", *RESHAPES, stage=Stage.LOWER)  # after fusions and layout, which look for the Transposes
+@rule("Transpose", *RESHAPES, stage=Stage.LOWER, exact=True)  # after fusions and layout, which look for the Transposes
 def shorten_rearrangement(node: Node, build: Rewrite) -> Values:
     """A chain of Transposes and reshapes = at most a reshape, a Transpose and a reshape."""
     chain = [node]

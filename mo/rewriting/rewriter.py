@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from time import perf_counter
 from typing import Any, TypeAlias
 
+from mo.catalogue import is_ours
 from mo.ir import SMALL, Graph, Node, Op, UnknownRankError, Value
 from mo.ir.commit import Commit, readers
 from mo.ir.inference import infer_in_scope
 from mo.rewriting.rule import Rewrite, Rule, Settings, Stage
+from mo.rewriting.sensitivity import Sensitivity
 from mo.rewriting.trace import Trace
 
 Stages: TypeAlias = frozenset[Stage]
@@ -43,6 +45,7 @@ class Rewriter:
         self.merged_sizes = False  # two sizes that inference could not relate turned out to be the same
         self._index = _Index([rule for rule in rules if not rule.excluded_by(settings)])
         self._build = Rewrite(graph, settings, trace)
+        self._sensitive = Sensitivity(graph)
         self._stage = Stage.FOLD
         self._touched: OrderedDict[Node, None] = OrderedDict()  # a queue that holds no node twice
         self._stale: set[Node] = set()  # more is known of their inputs than when they were inferred
@@ -152,6 +155,7 @@ class Rewriter:
         trace.grown = max(trace.grown + build.growth, 0)
         trace.assumed.update(dict.fromkeys(build.assumed))
         trace.warnings.update(dict.fromkeys(build.warnings))
+        self._sensitive.update(commit.created, commit.pairs)
         self._stale |= commit.stale
         self._wake(commit.touched)
         if node is not None and node.alive:  # the rules after this one have not seen it
@@ -161,6 +165,9 @@ class Rewriter:
         return True
 
     def _objection(self, rule: Rule, commit: Commit) -> str | None:
+        # An extension's rule may not have said whether it is exact, and its author answers for it.
+        if not rule.exact and is_ours(rule.apply.__module__) and any(old in self._sensitive for old, _ in commit.pairs):
+            return "it may change the rounding of a value that must not move"
         return next((f"it would make a {n.kind}, but {why}" for n in commit.created if (why := self._unfit(n))), None)
 
     def _unfit(self, node: Node) -> str | None:

@@ -14,7 +14,7 @@ from mo.symbolic import Dim, Expr, Symbol
 from mo.symbolic.expr import Atom
 
 
-@graph_rule(stage=Stage.SIMPLIFY)
+@graph_rule(stage=Stage.SIMPLIFY, exact=True)
 def shape_arithmetic(graph: Graph, build: Rewrite) -> None:
     """Integers that follow from sizes are computed anew, by the fewest nodes that yield them."""
     if build.opset >= OLDEST_OPSET:

@@ -12,7 +12,7 @@ from mo.rewriting.rule import Rewrite, Stage, graph_rule
 from mo.symbolic import Dim
 
 
-@graph_rule(stage=Stage.FINISH, required=True)
+@graph_rule(stage=Stage.FINISH, required=True, exact=True)
 def compile_formulas(graph: Graph, build: Rewrite) -> None:
     """A formula = the cheapest Shape, Gather, Concat and arithmetic that yield it, shared across the graph."""
     if any(isinstance(node.op, Formula) for scope in graph.scopes() for node in scope):

@@ -9,7 +9,7 @@ from mo.ops.cast import Cast
 from mo.ops.common import same_shape
 from mo.ops.elementwise import Division, Elementwise
 from mo.passes.common.formulas import formula
-from mo.passes.common.kinds import MOVERS
+from mo.passes.common.kinds import MOVERS, has_one_result
 from mo.passes.common.shape_operands import expand_targets
 from mo.rewriting.rule import Rewrite, rule
 from mo.symbolic import broadcast
@@ -26,13 +26,13 @@ def _seed(spreader: Node, build: Rewrite) -> Value:
     return spreader.inputs[0] if spreader.kind == "Expand" else build.constant(spreader["value"].reshaped(()))
 
 
-@rule("Expand")
+@rule("Expand", exact=True)
 def identity_expand(node: Node, build: Rewrite) -> Values:
     """expand(x, s) = x, where x has that shape already."""
     return node.inputs[0] if same_shape(node.inputs[0].shape, node.output.shape) else None
 
 
-@rule("Expand")
+@rule("Expand", exact=True)
 def constant_expand_target(node: Node, build: Rewrite) -> Values:
     """expand(x, computed) = expand(x, constant), where only sizes that x has are dynamic."""
     x, target = node.inputs
@@ -44,7 +44,7 @@ def constant_expand_target(node: Node, build: Rewrite) -> Values:
     return None
 
 
-@rule("Expand")
+@rule("Expand", exact=True)
 def merge_expands(node: Node, build: Rewrite) -> Values:
     """expand(expand(x, a), b) = expand(x, broadcast(a, b))"""
     if inner := node.inputs[0].made_by(*_SPREADING):
@@ -61,7 +61,7 @@ def _broadcasting_inputs(node: Node) -> tuple[int, ...]:
     return ()
 
 
-@rule(Elementwise, "MatMul")
+@rule(Elementwise, "MatMul", exact=True)
 def expand_before_broadcast(node: Node, build: Rewrite) -> Values:
     """f(expand(x), y) = f(x, y), where f broadcasts to that shape anyway."""
     for position, value in enumerate(node.inputs):
@@ -76,14 +76,16 @@ def expand_before_broadcast(node: Node, build: Rewrite) -> Values:
                 enough = position in _broadcasting_inputs(node) and same_shape(
                     _broadcast([o.shape for o in operands if o is not ABSENT]), node.output.shape
                 )
-            if enough:
+            if enough and (has_one_result(node) or not build.exact):
                 return build.like(node, operands).outputs
     return None
 
 
-@rule(Elementwise, Cast)
+@rule(Elementwise, Cast, exact=True)
 def expand_after_elementwise(node: Node, build: Rewrite) -> Values:
     """f(expand(x, s), y) = expand(f(x, y), s), which is less work and may let the Expand go."""
+    if build.exact and not has_one_result(node):
+        return None
     for position, value in enumerate(node.inputs):
         if (spreader := value.made_only_for(*_SPREADING)) and (
             isinstance(node.op, Cast) or position in _broadcasting_inputs(node)
@@ -104,7 +106,7 @@ def _fill(value: Value, build: Rewrite) -> Value | None:
     return build.constant(const.reshaped((const.size,)).rows(0, 1).reshape(()))
 
 
-@rule(*(kind for kind in MOVERS if kind != "Expand"))
+@rule(*(kind for kind in MOVERS if kind != "Expand"), exact=True)
 def moved_fill(node: Node, build: Rewrite) -> Values:
     """A slice, reshape or transpose of a tensor filled with one number = that number, expanded."""
     spreader = node.inputs[0].made_only_for(*_SPREADING)
@@ -114,14 +116,14 @@ def moved_fill(node: Node, build: Rewrite) -> Values:
     return shape and build.Expand(number, shape)
 
 
-@rule("LSTM", "GRU", "RNN")
+@rule("LSTM", "GRU", "RNN", exact=True)
 def zero_initial_state(node: Node, build: Rewrite) -> Values:
     """A recurrent layer's initial state is zero by default."""
     zeros = [at for at in (5, 6) if (state := node.input(at)) and (fill := _fill(state, build)) and fill.scalar == 0]
     return build.like(node, [None if at in zeros else x for at, x in enumerate(node.inputs)]).outputs if zeros else None
 
 
-@rule(Elementwise)
+@rule(Elementwise, exact=True)
 def leading_ones_before_broadcast(node: Node, build: Rewrite) -> Values:
     """f(unsqueeze(x, [0, 1, ...]), y) = f(x, y), where y has the rank already."""
     for position, value in enumerate(node.inputs):

@@ -12,7 +12,7 @@ from mo.symbolic import Dim, divide_exactly, product, surely_at_least, surely_eq
 _COMPARISONS = {"GreaterOrEqual": (0, 1), "Greater": (1, 1), "LessOrEqual": (0, -1), "Less": (1, -1)}
 
 
-@rule(*_COMPARISONS)
+@rule(*_COMPARISONS, exact=True)
 def decided_comparison(node: Node, build: Rewrite) -> Values:
     """range(n) >= 0 is all true, and so is any comparison that the ends of its ranges decide."""
     if node.output.dims is not None or (operands := broadcast_operands(node)) is None:
@@ -26,7 +26,7 @@ def decided_comparison(node: Node, build: Rewrite) -> Values:
     return shape and build.Expand(build.constant(holds, dtypes.BOOL), shape)
 
 
-@rule("Add", "Sub")
+@rule("Add", "Sub", exact=True)
 def shifted_range(node: Node, build: Rewrite) -> Values:
     """range(a, b) + k = range(a + k, b + k)"""
     if node.output.dtype != dtypes.INT64 or not any(value.made_only_for("Range") for value in node.inputs):
@@ -67,7 +67,7 @@ def _plain(ramp: Ramp | None) -> Ramp | None:
     return ramp if ramp.sloped_axes == [axis for axis, size in enumerate(ramp.shape) if size != 1] else None
 
 
-@rule("Gather")
+@rule("Gather", exact=True)
 def gather_of_positions(node: Node, build: Rewrite) -> Values:
     """gather(x, range(a, b)) = x[a:b], and gather(flatten(x), i * width + j) = x[:rows, :columns]"""
     data, indices = node.inputs
@@ -87,7 +87,7 @@ def gather_of_positions(node: Node, build: Rewrite) -> Values:
     return rows and _corner(build, node, rows, {axis + 1: 0}, (*before, *counts, *after), surely_nonzero(counts[0]))
 
 
-@rule("GatherND")
+@rule("GatherND", exact=True)
 def gather_of_coordinates(node: Node, build: Rewrite) -> Values:
     """gather_nd(x, stack(i, j)) = x[:rows, :columns], where i and j count along axes of their own."""
     data, indices = node.inputs

@@ -24,26 +24,26 @@ def _in_place_of(build: Rewrite, x: Value, outer: Node, inner: Node) -> Value | 
     return reshape_for_free(build, x, outer.output.shape)
 
 
-@rule(*RESHAPES)
+@rule(*RESHAPES, exact=True)
 def identity_reshape(node: Node, build: Rewrite) -> Values:
     """reshape(x, shape(x)) = x"""
     return node.inputs[0] if same_shape(node.inputs[0].shape, node.output.shape) else None
 
 
-@rule(*RESHAPES)
+@rule(*RESHAPES, exact=True)
 def merge_reshapes(node: Node, build: Rewrite) -> Values:
     """reshape(reshape(x, a), b) = reshape(x, b)"""
     inner = node.inputs[0].made_by(*RESHAPES)
     return _in_place_of(build, inner.inputs[0], node, inner) if inner else None
 
 
-@rule("Reshape")
+@rule("Reshape", exact=True)
 def constant_reshape_target(node: Node, build: Rewrite) -> Values:
     """reshape(x, computed) = reshape(x, constant), where 0 and -1 can stand for the dynamic sizes."""
     return reshape_for_free(build, node.inputs[0], node.output.shape) if _computes_target(node) else None
 
 
-@rule(*RESHAPES)
+@rule(*RESHAPES, exact=True)
 def reshapes_around_elementwise(node: Node, build: Rewrite) -> Values:
     """reshape(f(reshape(x, a)), b) = reshape(f(x), b), for an elementwise f."""
     chain: list[tuple[Node, int]] = []

@@ -80,3 +80,8 @@ def test_conditions():
 def test_a_clip_of_an_unknown_type():
     text = "(float[1,2,4,4] x, float[1,3,3,2] g) => (float[1,2,3,3] y) { s = com.microsoft.GridSample(x, g) "
     assert_keeps(text + "t = Relu(s) y = Clip(t, a, b) }", despite="merge_clips", opset=13, **floats(a=-1, b=1))
+
+
+@pytest.mark.parametrize("huge", [1e4, 1e5, 12582912])
+def test_a_huge_number_added_and_taken_away_rounds(huge):
+    assert_rewrites("(float[N] x) => (y) { t = Add(x, a) y = Sub(t, a) }", to="Add Sub", a=np.float32(huge))

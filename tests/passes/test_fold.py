@@ -152,3 +152,9 @@ def test_equal_maps_that_are_outputs_stay_two():
     zipped = "ai.onnx.ml.ZipMap<classlabels_int64s=[0,1]>(x)"
     ends = "seq(map(int64, float)) a, seq(map(int64, float)) b"
     assert_keeps(f"(float[N,2] x) => ({ends}) {{ a = {zipped} b = {zipped} }}", despite="common_subexpression")
+
+
+def test_only_correctly_rounded_operators_fold_exactly():
+    source = parse("(float[4] x) => (y) { a = Mul(w, w) b = Sin(a) c = Neg(b) y = Max(x, c) }", w=WEIGHT[0, :4])
+    assert kinds(mo.optimize(source, exact=True)) == ["Sin", "Neg", "Max"]
+    assert kinds(mo.optimize(source)) == ["Max"]

@@ -29,3 +29,10 @@ def test_only_signed_pairs_at_new_opsets_are_repeated():
     assert_rewrites(text, to=f"{pair} Transpose {pair}", by="requantize_moved", opset=21, **SIGNED)
     assert_keeps(text, despite="requantize_moved", opset=19, **SIGNED)
     assert_keeps(text, despite="requantize_moved", opset=21, scale=SIGNED["scale"], zero=np.uint8(3))
+
+
+def test_lowering_a_quantizer_is_told(tmp_path):
+    source = parse(PAIR % "y = Sin(d)", 13, **SIGNED)
+    for opset, is_told in ((23, False), (28, True)):
+        conversion = mo.convert_model(source, tmp_path / "out.onnx", opset=opset, verify=False)
+        assert any("quantized" in line for line in conversion.warnings) == is_told
