@@ -28,6 +28,7 @@ class Writer(Protocol):
 # Where each Writer's class is, which is imported only when it is used.
 _WRITERS = {
     ".onnx": "mo.formats.onnx.writer:OnnxWriter",
+    ".xml": "mo.formats.openvino.writing.writer:OpenVinoWriter",
 }
 
 

@@ -1,0 +1,69 @@
+"""The `openvino` target: a node may stay if an emitter takes it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from mo.formats.openvino.element_types import ELEMENT_TYPES
+from mo.formats.openvino.writing.layers import Port
+from mo.formats.openvino.writing.net import Net, UnwritableError
+from mo.formats.openvino.writing.tables import EMITTERS, LOWERINGS
+from mo.ir import ABSENT, Builder, Graph, Info, Node, UnknownRankError, Value, Values, dtypes
+from mo.rewriting.target import Target
+
+_FUSING_OPSET = 24  # it has Attention, Gelu, Swish and the normalizations
+
+
+class OpenVino(Target):
+    @staticmethod
+    def within(base: Target) -> OpenVino:
+        """What the user avoids, limits or assumes still holds."""
+        own = OpenVino("openvino", least_opset=_FUSING_OPSET, wants=frozenset({"openvino"}), freezes_defaults=True)
+        return replace(own, avoid=base.avoid, assumes=base.assumes, limits=base.limits)
+
+    def obstacle(self, node: Node) -> str | None:
+        if node.kind in self.avoid:
+            return "it is to be avoided"
+        if self.limits and (why := self.limits.on_operator(node)):
+            return why
+        if (emit := EMITTERS.get(node.kind)) is None:
+            return "OpenVINO has no such layer"
+        for value in (*node.inputs, *node.outputs):
+            if value is not ABSENT and (why := type_obstacle(value)):
+                return why
+        try:
+            _Rehearsal().add_node(node, emit)
+        except UnwritableError as error:
+            return str(error)
+        except UnknownRankError:
+            return "the rank of an operand is not known"
+        return None
+
+    def objection(self, node: Node) -> str | None:
+        """Rules take a sequence apart one node at a time, so they must be allowed to make shorter ones."""
+        return None if any(type(value.info) is not Info for value in node.outputs) else super().objection(node)
+
+    def offers(self, kind: str, opset: int) -> bool:
+        return super().offers(kind, opset) and EMITTERS.get(kind) is not None
+
+    def lower(self, node: Node, build: Builder) -> Values:
+        lowering = LOWERINGS.get(node.kind)
+        return (lowering and lowering(node, build)) or super().lower(node, build)
+
+    def must_fit(self, node: Node) -> bool:
+        return True
+
+
+class _Rehearsal(Net):
+    """Tries one node. The nodes of its bodies answer for themselves."""
+
+    def add_graph(self, graph: Graph) -> list[Port]:
+        return [self.port(value) for value in graph.outputs]
+
+
+def type_obstacle(value: Value) -> str | None:
+    if type(value.info) is not Info:
+        return f"OpenVINO has no {value.info}"
+    if value.dtype not in ELEMENT_TYPES:
+        return f"OpenVINO computes nothing in {dtypes.name(value.dtype)}" if value.dtype else "a type is not known"
+    return None
