@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -34,7 +35,9 @@ class Staging:
 
     def unused_name(self, pattern: str) -> Path:
         """A path beside the destination, named by its name and then `pattern` with a number in it."""
-        paths = (self.destination.with_name(self.destination.name + pattern.format(number)) for number in count(1))
+        paths = (
+            self.destination.with_name(utf8_name(self.destination) + pattern.format(number)) for number in count(1)
+        )
         return next(path for path in paths if not os.path.lexists(path))
 
     def prepare(self, file: Path) -> None:
@@ -54,12 +57,14 @@ class Staging:
         old = [final for final in reversed(moves.values()) if os.path.lexists(final)] if len(moves) > 1 else []
         if kept := next((final for final in old if self.is_needed(final) or final.is_dir()), None):
             raise UsageError(f"cannot write {kept}: it is a folder, or part of the source model")
-        if old:
-            (aside := self.unused_name(".previous-{}")).mkdir()
-        for final in old:
-            os.replace(final, aside / final.name)
-        for file, final in moves.items():
-            os.replace(file, final)
+        with ExitStack() as undo:
+            if old:
+                (aside := self.unused_name(".previous-{}")).mkdir()
+                undo.callback(aside.rmdir)
+            for file, place in [*((final, aside / final.name) for final in old), *moves.items()]:
+                os.replace(file, place)
+                undo.callback(os.replace, place, file)
+            undo.pop_all()
         if old:
             shutil.rmtree(aside)
 
@@ -108,6 +113,11 @@ def _locked(destination: Path) -> Iterator[None]:
         yield
     finally:
         lock.rmdir()
+
+
+def utf8_name(path: Path) -> str:
+    """Its name as a model can hold it, with each byte that is not UTF-8 spelled out."""
+    return re.sub("[\ud800-\udfff]", lambda match: f"_{ord(match[0]) & 0xFF:02x}", path.name)
 
 
 def _entry(path: Path) -> Path:

@@ -7,6 +7,9 @@ import os
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -22,6 +25,7 @@ Array: TypeAlias = NDArray[Any]
 _T = TypeVar("_T")
 
 SMALL = 1024  # elements; tensors up to this size are simply held and computed in memory
+_LONGEST_READ = 1 << 30  # bytes; macOS refuses a read of 2 GB
 _DEEPEST_RECIPE = 40  # each level takes a few frames of the stack
 CHUNK_BYTES = 1 << 20  # small enough to stay in the processor's cache between reading and writing
 
@@ -87,6 +91,11 @@ class Tensor(ABC):
     def reshaped(self, shape: tuple[int, ...]) -> Tensor:
         return self if shape == self.shape else Deferred(self.dtype, shape, lambda: self.array().reshape(shape), [self])
 
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        """What rules have derived from it is keyed by their functions, and is not pickled."""
+        slots = (name for kind in type(self).__mro__ for name in vars(kind).get("__slots__", ()))
+        return None, {**{name: getattr(self, name) for name in slots}, "_derived": {}}
+
     def __repr__(self) -> str:
         return f"{dtypes.name(self.dtype)}{list(self.shape)}"
 
@@ -115,42 +124,57 @@ class ArrayTensor(Tensor):
 class Source:
     """A file that holds weights. While it is kept open, its contents outlive being replaced under the same name."""
 
-    _MOST_KEPT_OPEN = 64  # some models have one file for each tensor
+    # Some models have one file for each tensor. Windows cannot replace an open file, nor read one at a given offset.
+    _MOST_KEPT_OPEN = 0 if os.name == "nt" else 64
     _kept: weakref.WeakSet[Source] = weakref.WeakSet()
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path = path.absolute()
         self._descriptor: int | None = None
         self._identity = self._identify(path.stat())
         self.size = self._identity[0]
         if len(self._kept) < self._MOST_KEPT_OPEN:
-            self._descriptor = self.open()
+            self._descriptor = os.open(path, os.O_RDONLY)
             self._kept.add(self)
             weakref.finalize(self, os.close, self._descriptor)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_descriptor": None}
 
     @staticmethod
     def _identify(status: os.stat_result) -> tuple[int, int, int]:
         return status.st_size, status.st_mtime_ns, status.st_ino
 
-    def open(self) -> int:
-        """A new descriptor, for the caller to seek on and close."""
-        kept = self._descriptor
-        descriptor = os.open(self.path, os.O_RDONLY | getattr(os, "O_BINARY", 0)) if kept is None else os.dup(kept)
+    def _require_unchanged(self, descriptor: int) -> None:
         if self._identify(os.fstat(descriptor)) != self._identity:
-            os.close(descriptor)
             raise ModelError(f"{self.path} changed after the model was read")
-        return descriptor
+
+    @contextmanager
+    def open(self) -> Iterator[BufferedReader]:
+        """The file under its name, with a position of the caller's own."""
+        try:
+            file = self.path.open("rb")
+        except OSError as error:
+            raise ModelError(f"cannot read {self.path}: {error.strerror}") from error
+        with file:
+            self._require_unchanged(file.fileno())
+            yield file
 
     def read(self, offset: int, length: int) -> NDArray[np.uint8]:
-        data = np.empty(length, np.uint8)
-        with open(self.open(), "rb", buffering=0) as file:
-            file.seek(offset)
-            done = 0
-            while done < length:
-                if not (count := file.readinto(data[done:].data)):
-                    raise ModelError(f"{self.path} is truncated")
-                done += count
+        data, done = np.empty(length, np.uint8), 0
+        while done < length:
+            if not (count := self._read_into(data[done:].data, offset + done)):
+                raise ModelError(f"{self.path} is truncated")
+            done += count
         return data
+
+    def _read_into(self, buffer: memoryview, offset: int) -> int:
+        if self._descriptor is not None:  # threads and forked processes share its position, so that is never used
+            self._require_unchanged(self._descriptor)
+            return os.preadv(self._descriptor, [buffer[:_LONGEST_READ]], offset)
+        with self.open() as file:
+            file.seek(offset)
+            return file.readinto(buffer)
 
 
 class FileTensor(Tensor):
@@ -206,6 +230,13 @@ class Deferred(Tensor):
         self.certain = certain and all(operand.certain for operand in operands)
         self.depth = 1 + max((operand.depth for operand in operands), default=0)
         self.work = self.nbytes + sum(operand.work for operand in operands)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A recipe is a closure, so its outcome is pickled instead."""
+        try:
+            return ArrayTensor, (self.array(),)
+        except DeclinedError:
+            return partial(Deferred, certain=False), (self.dtype, self.shape, _decline, [])
 
     def _compute_once(self) -> None:
         """Puts the outcome in the recipe's place, so that further recipes can build on it."""

@@ -1,13 +1,19 @@
 import errno
 import os
 import shutil
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 
 import mo
+from mo.formats.staging import staged
+from mo.ir.tensor import Source
 from mo.testing import parse, run
 
 WEIGHT = np.arange(3000, dtype=np.float32)
@@ -117,3 +123,76 @@ def test_a_private_model_stays_private(source):
     source.chmod(0o600)
     convert(source, source)
     assert {path.stat().st_mode & 0o777 for path in source.parent.iterdir()} == {0o600}
+
+
+def test_a_read_only_model_converts_in_place(source, monkeypatch):
+    def opened(path, mode="r", *rest, real=Path.open, **more):  # the superuser would be let through
+        if "+" in mode and not path.stat().st_mode & 0o200:
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return real(path, mode, *rest, **more)
+
+    monkeypatch.setattr(Path, "open", opened)
+    source.chmod(0o444)
+    convert(source, source)
+    assert_whole(source)
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="needs a list of open files")
+def test_no_file_is_open_when_it_is_replaced_on_windows(source, monkeypatch):
+    def replace(*paths, real=os.replace):
+        held = {os.path.realpath(link) for link in Path("/proc/self/fd").iterdir()}
+        assert not held & set(map(str, paths))
+        real(*paths)
+
+    monkeypatch.setattr(Source, "_MOST_KEPT_OPEN", 0)
+    monkeypatch.setattr(os, "replace", replace)
+    convert(source, source)
+    assert_whole(source)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_utf8(source):
+    odd = source.parent / os.fsdecode(b"caf\xe9") / os.fsdecode(b"mod\xe8le.onnx")
+    convert(source, odd)
+    convert(odd, odd)
+    assert_whole(odd)
+
+
+def write_pair(path, text):
+    with staged(path) as draft:
+        draft.write_text(text)
+        draft.with_suffix(".bin").write_text(text)
+
+
+def test_two_writers_at_once_leave_the_files_of_one(tmp_path, monkeypatch):
+    def replace(*paths, real=os.replace):
+        time.sleep(0.002)  # lets the other thread in
+        real(*paths)
+
+    monkeypatch.setattr(os, "replace", replace)
+    for _ in range(5):
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(write_pair, [tmp_path / "m.xml"] * 2, "ab"))
+        assert contents(tmp_path) in [dict.fromkeys(("m.xml", "m.bin"), text) for text in (b"a", b"b")]
+
+
+def test_a_lock_that_was_left_behind_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("mo.formats.staging._PATIENCE", 0)
+    (tmp_path / ".m.xml.lock").mkdir()
+    with pytest.raises(mo.Error, match=r"remove .*\.m\.xml\.lock"):
+        write_pair(tmp_path / "m.xml", "new")
+
+
+@pytest.mark.parametrize("failing", range(4))
+def test_a_pair_of_files_is_never_mixed_and_comes_back_after_an_interrupt(tmp_path, monkeypatch, failing):
+    def replace(*paths, calls=count(), real=os.replace):  # noqa: B008
+        if next(calls) == failing:
+            raise KeyboardInterrupt
+        real(*paths)
+        assert not main.exists() or main.read_text() == main.with_suffix(".bin").read_text()
+
+    write_pair(main := tmp_path / "m.xml", "old")
+    monkeypatch.setattr(os, "replace", replace)
+    with pytest.raises(KeyboardInterrupt):
+        write_pair(main, "new")
+    assert contents(tmp_path) == {"m.xml": b"old", "m.bin": b"old"}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -26,7 +27,7 @@ _THIS_FILE = "\0"  # no real location can be this
 
 def read_onnx(path: Path, *, literal: bool = False) -> Graph:
     files = _Files(path)
-    with open(files.model.open(), "rb") as file:
+    with files.model.open() as file:
         try:
             proto = _parse(skeleton(file, _THIS_FILE))
         except (FramingError, DecodeError) as error:
@@ -79,8 +80,8 @@ def from_proto(proto: onnx.ModelProto, open_external: OpenExternal = no_files, *
     graph = Graph()
     model = graph.model
     model.opsets = opsets_of(proto.opset_import)
-    if model.opset < OLDEST_OPSET:
-        if changed := next((node for node in proto.graph.node if not _reads_as_oldest(node, model.opset)), None):
+    if model.opset < OLDEST_OPSET and (standard := list(_standard_nodes(proto.graph))):
+        if changed := next((node for node in standard if not _reads_as_oldest(node, model.opset)), None):
             raise ModelError(
                 f"the model has {changed.op_type} at opset {model.opset}; the oldest that mo reads is {OLDEST_OPSET}"
             )
@@ -93,6 +94,15 @@ def from_proto(proto: onnx.ModelProto, open_external: OpenExternal = no_files, *
         model.functions[function.domain, function.name, function.overload] = function
     Decoder(model.opsets, open_external, literal=literal).fill(graph, proto.graph)
     return graph
+
+
+def _standard_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
+    for node in graph.node:
+        if node.domain in ("", "ai.onnx"):
+            yield node
+        else:
+            for attribute in node.attribute:
+                yield from _standard_nodes(attribute.g)
 
 
 def _reads_as_oldest(node: onnx.NodeProto, opset: int) -> bool:
@@ -111,7 +121,7 @@ class _Files:
     """The model's file and its external data."""
 
     def __init__(self, path: Path) -> None:
-        self.model = Source(path.absolute())
+        self.model = Source(path)
         self._sources = {_THIS_FILE: self.model}
 
     def paths(self) -> list[Path]:

@@ -10,7 +10,7 @@ import onnx
 
 from mo.formats.onnx.wire import GRAPH_FIELD, INITIALIZER_FIELD, RAW_DATA_FIELD, point_to
 from mo.formats.protobuf import field_header
-from mo.formats.staging import Staging, staged
+from mo.formats.staging import Staging, staged, utf8_name
 from mo.formats.streaming import Part, write_parts
 from mo.ir import Graph, Tensor
 from mo.options import Options
@@ -78,7 +78,7 @@ def _repointed(draft: Path, data: Path) -> Path:
 
 
 def data_path(path: Path) -> Path:
-    return path.with_name(path.name + ".data")
+    return path.with_name(utf8_name(path) + ".data")
 
 
 def save_onnx(graph: Graph, path: Path, *, external_data: bool = False, shapes: Shapes = Shapes.MAIN_GRAPH) -> None:
@@ -114,9 +114,12 @@ def _external(weights: Weights, location: str) -> list[Part]:
 def _inline(model: onnx.ModelProto, weights: Weights) -> list[Part]:
     # A message's fields may come in any order, so the weights simply follow the rest of the graph.
     graph: list[Part] = [model.graph.SerializeToString()]
-    model.ClearField("graph")
     for header, tensor in weights:
         head = header.SerializeToString() + field_header(RAW_DATA_FIELD, tensor.nbytes)
         graph += [field_header(INITIALIZER_FIELD, len(head) + tensor.nbytes) + head, tensor]
     length = sum(part.nbytes if isinstance(part, Tensor) else len(part) for part in graph)
-    return [model.SerializeToString(), field_header(GRAPH_FIELD, length), *graph]
+    # The model's own fields keep the order of their numbers, by which OpenVINO recognizes the format.
+    fields = model.ListFields()
+    before = onnx.ModelProto(**{field.name: held for field, held in fields if field.number < GRAPH_FIELD})
+    after = onnx.ModelProto(**{field.name: held for field, held in fields if field.number > GRAPH_FIELD})
+    return [before.SerializeToString(), field_header(GRAPH_FIELD, length), *graph, after.SerializeToString()]

@@ -33,3 +33,8 @@ def test_a_weight_of_the_wrong_size_is_named(tmp_path):
     short = Deferred(dtypes.FLOAT, (2000,), lambda: np.zeros(1000), [])
     with pytest.raises(AssertionError, match=r"float\[2000\] gave 4000 bytes"):
         writer.write_onnx(graph_of({"a": short, "b": np.zeros(3000, "f")}), tmp_path / "m.onnx")
+
+
+def test_the_fields_of_a_model_come_in_the_order_of_their_numbers(tmp_path):
+    writer.write_onnx(graph_of({"w": np.zeros(3, "f")}), path := tmp_path / "m.onnx")
+    assert path.read_bytes() == onnx.load(path).SerializeToString()
