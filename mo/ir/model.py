@@ -28,6 +28,7 @@ class Model:
     retargeted: bool = False  # the opset is no longer the one that it was read with
     source_format: str = "ONNX"  # what it was translated from, if anything else
     notes: list[str] = field(default_factory=list)  # the reader's warnings for the user
+    half_weights: bool = False  # the source stored weights as float16, and computed in float32
     files: list[Path] = field(default_factory=list)  # what it was read from: the model's file, then its data
     sizes: dict[str, Expr] = field(default_factory=dict)  # the inputs' named dimensions
     facts: Facts = field(default_factory=Facts)  # what the last inference of the main graph proved

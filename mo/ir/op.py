@@ -156,12 +156,16 @@ def registered_ops() -> Mapping[str, Op]:
     return _registry.all()
 
 
-def find_op(kind: str | type[Op]) -> Op:
-    """The operator of this kind or class. One without a class of its own gets the general fallback."""
+def find_op(kind: str | type[Op], domain: str | None = None) -> Op:
+    """The operator of this kind or class. One without a class of its own gets the general fallback.
+
+    A local function may have dots in its name, and then `domain` tells where that starts.
+    """
     name = kind if isinstance(kind, str) else kind.kind
     if (op := _registry.get(name)) is not None:
         return op
-    domain, _, op_type = name.rpartition(".")
+    domain = name.rpartition(".")[0] if domain is None else domain
+    op_type = name.removeprefix(f"{domain}.")
     fallback: Op = import_module("mo.ops.fallback").fallback_for(domain, op_type)
     return fallback
 

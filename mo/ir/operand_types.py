@@ -19,7 +19,7 @@ def check_operand_types(node: Node) -> None:
 
 @cache
 def _fault(domain: str, name: str, *types: int) -> str | None:
-    # A node has its operator's newest form, which also allows the most types.
+    # A node has its operator's newest form.
     known = signature(domain, name, onnx.defs.onnx_opset_version())
     if known is None or not known.inputs:
         return None
@@ -28,10 +28,22 @@ def _fault(domain: str, name: str, *types: int) -> str | None:
         parameter = known.input(position)
         if not dtype:
             continue
-        if dtype not in parameter.dtypes:
+        if dtype not in parameter.dtypes and not _was_allowed(domain, name, position, dtype):
             return f"its input {position} cannot be a {dtypes.name(dtype)} tensor"
         first = groups.setdefault(parameter.group, dtype)
         # onnxruntime's own normalizations, which predate the standard's, mix precisions.
         if parameter.uniform and first != dtype and not {first, dtype} <= dtypes.FLOATS:
             return f"its input {position} is {dtypes.name(dtype)}, but must be {dtypes.name(first)} like an earlier one"
     return None
+
+
+def _was_allowed(domain: str, name: str, position: int, dtype: int) -> bool:
+    """Whether an earlier opset, for the same parameter, allowed a type that the newest has dropped."""
+    newest, *earlier = (signature(domain, name, opset) for opset in range(onnx.defs.onnx_opset_version(), 0, -1))
+    assert newest
+    alike = (known for known in earlier if known and position < len(known.inputs) <= len(newest.inputs))
+    return any(
+        known.schema.inputs[position].name == newest.schema.inputs[position].name
+        and dtype in known.inputs[position].dtypes
+        for known in alike
+    )

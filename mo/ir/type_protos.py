@@ -11,15 +11,18 @@ from mo.symbolic import Dim, unknown_size
 
 DeclaredDim = int | str | None
 
+# These say that a size is dynamic, and not that it equals another of the same name.
+_PLACEHOLDERS = frozenset({"", "?", "*", "_", "-1", "none", "null", "unk", "unknown", "undefined", "dyn", "dynamic"})
+
 
 def declared_dims(proto: onnx.TypeProto) -> list[DeclaredDim] | None:
-    """A tensor type's sizes and names. `?`, -1 and a missing name all give None."""
+    """A tensor type's sizes and names. -1, a missing name and a placeholder such as `?` all give None."""
     if not proto.tensor_type.HasField("shape"):
         return None
     return [
         (dim.dim_value if dim.dim_value >= 0 else None)
         if dim.HasField("dim_value")
-        else (None if dim.dim_param in ("", "?", "-1", "None") else dim.dim_param)
+        else (None if dim.dim_param.lower() in _PLACEHOLDERS else dim.dim_param)
         for dim in proto.tensor_type.shape.dim
     ]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -39,7 +39,7 @@ def no_files(proto: onnx.TensorProto) -> Tensor:
 
 
 def decode_tensor(proto: onnx.TensorProto, open_external: OpenExternal = no_files) -> Tensor:
-    shape = _checked_shape(proto.dims, proto.name)
+    shape = checked_shape(proto.dims, proto.name)
     if proto.data_type not in _ELEMENT_TYPES:
         raise ModelError(f"tensor {proto.name!r} has the unknown element type {proto.data_type}")
     if proto.data_location == onnx.TensorProto.EXTERNAL:
@@ -54,7 +54,7 @@ def decode_tensor(proto: onnx.TensorProto, open_external: OpenExternal = no_file
         raise ModelError(f"the data of tensor {proto.name!r} does not fit its shape {list(shape)}") from error
 
 
-def _checked_shape(dims: Iterable[int], name: str) -> tuple[int, ...]:
+def checked_shape(dims: Iterable[int], name: str) -> tuple[int, ...]:
     shape = tuple(dims)
     if len(shape) > MOST_AXES:
         raise ModelError(f"tensor {name!r} has {len(shape)} axes, and the limit is {MOST_AXES}")
@@ -88,6 +88,10 @@ def doc_string_of(proto: onnx.ModelProto | onnx.GraphProto | onnx.TensorProto) -
     return text.decode(errors="replace") if isinstance(text, bytes) else text or None
 
 
+def _versions(domain: str) -> Iterator[int]:
+    return (schema.since_version for schema in onnx.defs.get_all_schemas() if schema.domain == domain)
+
+
 def opsets_of(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]:
     opsets = {"" if entry.domain == "ai.onnx" else entry.domain: entry.version for entry in imports}
     for domain, version in opsets.items():
@@ -99,7 +103,7 @@ def opsets_of(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]:
 class Decoder:
     def __init__(
         self,
-        opsets: Mapping[str, int],
+        opsets: dict[str, int],
         open_external: OpenExternal = no_files,
         *,
         arguments: Mapping[str, Any] | None = None,
@@ -111,7 +115,10 @@ class Decoder:
         self.arguments = arguments or {}
         self.literal = literal
 
-    def fill(self, graph: Graph, proto: onnx.GraphProto, outer: Scope | None = None) -> None:
+    def fill(
+        self, graph: Graph, proto: onnx.GraphProto, outer: Scope | None = None, captured: Container[str] = ()
+    ) -> None:
+        """`captured` are the outer values that its node's bodies read. In onnxruntime they override initializers."""
         scope: Scope = ChainMap() if outer is None else outer.new_child()
         tensors = {tensor.name: decode_tensor(tensor, self.open_external) for tensor in proto.initializer}
         tensors.update({sparse.values.name: self._sparse(sparse) for sparse in proto.sparse_initializer})
@@ -126,7 +133,8 @@ class Decoder:
                 value = graph.declare_input(_declaration(declared, "input"), tensors.pop(declared.name, None))
                 _define(scope, declared.name, value)
         for name, tensor in tensors.items():
-            scope[name] = self._constant(graph, tensor, name)
+            if name not in captured:
+                scope[name] = self._constant(graph, tensor, name)
         self._add_nodes(graph, proto.node, scope)
         for declared in proto.output:
             graph.add_output(_look_up(scope, declared.name, "a graph output"), _declaration(declared, "output"))
@@ -159,7 +167,7 @@ class Decoder:
     def _sparse(self, proto: onnx.SparseTensorProto) -> Tensor:
         embed_data(proto, self.open_external)
         name, values, indices = proto.values.name, decode_tensor(proto.values), decode_tensor(proto.indices)
-        shape = _checked_shape(proto.dims, name)
+        shape = checked_shape(proto.dims, name)
         forms = {(values.size,): [math.prod(shape)], (values.size, len(shape)): shape}  # flat, or by coordinates
         if len(values.shape) != 1 or indices.dtype not in dtypes.SIGNED or indices.shape not in forms or not shape:
             raise ModelError(f"the indices of sparse tensor {name!r} do not match its values")
@@ -196,22 +204,23 @@ class Decoder:
     def _add_node(self, graph: Graph, proto: onnx.NodeProto, scope: Scope) -> None:
         domain = "" if proto.domain == "ai.onnx" else proto.domain
         op_type, local, outputs = proto.op_type, scope.maps[0], list(proto.output)
-        if (opset := self.opsets.get(domain)) is None:
-            raise ModelError(f"{_describe(proto)} is from the domain {domain!r}, which the model does not import")
+        if (opset := self.opsets.get(domain)) is None:  # onnxruntime then takes the domain's newest version
+            opset = self.opsets[domain] = max(_versions(domain), default=1)
         inputs = [(local.get(name) or scope[name]) if name else ABSENT for name in proto.input]
         if known := signature(domain, op_type, opset):
             _check(proto, known, inputs, closed=True)
         elif known := signature(domain, op_type, _NEWEST):  # onnxruntime ran some before ONNX defined them
             _check(proto, known, inputs, closed=False)
         form = Form(op_type, inputs, {})
+        captured = set(_captured(proto))
         for attribute in proto.attribute:
             if not attribute.ref_attr_name:
-                form.attrs[attribute.name] = self.attribute(attribute, graph, scope)
+                form.attrs[attribute.name] = self.attribute(attribute, graph, scope, captured)
             elif attribute.ref_attr_name in self.arguments:
                 form.attrs[attribute.name] = self.arguments[attribute.ref_attr_name]
-        if not op_type or "." in op_type:
+        if not op_type or ("." in op_type and (domain, op_type, proto.overload) not in graph.model.functions):
             raise ModelError(f"{_describe(proto)} has no valid operator type")
-        op = find_op(kind_of(domain, op_type))
+        op = find_op(kind_of(domain, op_type), domain)
         if not (op.standard or domain or (inputs and inputs[0] is not ABSENT)):  # ours have no signature to check
             raise ModelError(f"{_describe(proto)} lacks its input 0")
         op.decode(form, opset, lambda tensor: self._constant(graph, tensor))
@@ -228,7 +237,9 @@ class Decoder:
             if name:
                 _define(scope, name, value)
 
-    def attribute(self, proto: AttributeProto, graph: Graph, scope: Scope | None = None) -> Any:
+    def attribute(
+        self, proto: AttributeProto, graph: Graph, scope: Scope | None = None, captured: Container[str] = ()
+    ) -> Any:
         items: tuple[Any, ...]
         match proto.type:
             case AttributeProto.INT:
@@ -242,7 +253,7 @@ class Decoder:
             case AttributeProto.SPARSE_TENSOR:
                 return self._sparse(proto.sparse_tensor)
             case AttributeProto.GRAPH:
-                self.fill(body := Graph(parent=graph), proto.g, scope)
+                self.fill(body := Graph(parent=graph), proto.g, scope, captured)
                 return body
             case AttributeProto.INTS:
                 items = tuple(proto.ints)
@@ -293,7 +304,11 @@ def _declaration(proto: onnx.ValueInfoProto, role: str) -> onnx.ValueInfoProto:
 
 
 def _names_read(proto: onnx.NodeProto) -> list[str]:
-    names = list(proto.input)
+    return [*proto.input, *_captured(proto)]
+
+
+def _captured(proto: onnx.NodeProto) -> list[str]:
+    names: list[str] = []
     for attribute in proto.attribute:
         if attribute.type == AttributeProto.GRAPH:
             body = attribute.g

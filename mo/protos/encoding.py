@@ -15,10 +15,12 @@ from mo.ir.schemas import obstacle, signature
 from mo.ir.tensor import SparseTensor
 from mo.ir.type_protos import declared_dims, write_type
 from mo.protos.decoding import EmptyList
-from mo.symbolic import Dim, Expr, is_opaque
+from mo.protos.size_labels import SizeLabels
+from mo.symbolic import Expr, is_opaque
 from mo.symbolic.text import Printer
 
 LARGE_BYTES = 1024  # an initializer above this is streamed, and may go to external data
+_MOST_SIZES = 1 << 14  # more outputs than any Split has
 
 
 class Shapes(Enum):
@@ -56,6 +58,7 @@ class Encoder:
         self._main, self._model, self._shapes = graph, graph.model, shapes
         self._value_names = _Names([*self.names.values(), *(declared.name for declared in graph.declared_outputs)])
         self._node_names = _Names()
+        self._labels = SizeLabels(graph)
         self._protos: dict[Graph, onnx.GraphProto] = {}
         self._called: set[tuple[str, str]] = set()
         self._types: dict[tuple[Any, ...], onnx.TypeProto] = {}
@@ -101,9 +104,11 @@ class Encoder:
         # An output takes over its value's name. A value that cannot give up its own needs a node that copies it.
         ends: list[str] = []
         copies: dict[str, Value] = {}
-        in_loop = graph.owner is not None and graph.owner.kind == "Loop"  # whose body may pass an input straight on
+        # A Loop's body may carry a value straight on. All else is copied: onnxruntime counts in place, and goes by a
+        # stacked output's own declaration after no trips; OpenVINO refuses a condition that is passed on.
+        carried = [entry.value for entry in graph.inputs[2:]] if graph.owner and graph.owner.kind == "Loop" else []
         for value, declared in zip(graph.outputs, graph.declared_outputs, strict=True):
-            if in_loop and value.graph is graph and value.producer is None and self.names[value] not in ends:
+            if 0 < len(ends) <= len(carried) and value in carried and self.names[value] not in ends:
                 ends.append(self.names[value])
                 continue
             name = declared.name if is_main else self._value_names.claim(declared.name)
@@ -117,9 +122,12 @@ class Encoder:
         end_names = set(ends)
         for node in graph.sorted_nodes():
             self._node(node, proto.node.add())
-            for value in node.outputs if annotated else ():
-                if (name := self._name(value)) and name not in end_names and (known := self._type(value.info)):
-                    proto.value_info.add(name=name, type=known)
+            # Nothing else tells the next program what a plugin's node gives.
+            if annotated or (node.op.domain and not signature(node.op.domain, node.op.name, node.opset)):
+                for value in node.outputs:
+                    known = self._type(value.info if annotated else Info(value.dtype))
+                    if known and (name := self._name(value)) and name not in end_names:
+                        proto.value_info.add(name=name, type=known)
         for name, value in copies.items():
             if value.graph is None and value.const and value.const.nbytes <= LARGE_BYTES and self._model.opset >= 9:
                 constant = proto.node.add(op_type="Constant", output=[name])
@@ -168,14 +176,8 @@ class Encoder:
         for dim, old, label, size in zip(proto.type.tensor_type.shape.dim, olds, said, info.shape, strict=True):
             if old.denotation:
                 dim.denotation = old.denotation
-            if self._shapes is not Shapes.ALL and isinstance(label, str) and self._may_name(label, size):
+            if self._shapes is not Shapes.ALL and isinstance(label, str) and self._labels.fits(label, size):
                 dim.dim_param = label
-
-    def _may_name(self, label: str, size: Dim) -> bool:
-        """Whether an output keeps its own name for a size. An input's name would claim that the two are equal."""
-        if isinstance(size, int) or (size.atom and not size.atom.args and not is_opaque(size)):
-            return False
-        return label not in self._model.sizes or not label.isidentifier()
 
     def _node(self, node: Node, proto: onnx.NodeProto) -> None:
         op = node.op
@@ -252,7 +254,9 @@ class Encoder:
             sparse.CopyFrom(tensor.proto)
             sparse.values.name = name
             return
-        is_large = tensor.nbytes > LARGE_BYTES and tensor.dtype != dtypes.STRING
+        # Runtimes infer shapes from operands such as Split's sizes, and do not look for those in external data.
+        may_be_sizes = tensor.dtype in dtypes.INDICES and len(tensor.shape) == 1 and tensor.size <= _MOST_SIZES
+        is_large = tensor.nbytes > LARGE_BYTES and tensor.dtype != dtypes.STRING and not may_be_sizes
         proto = onnx.TensorProto(name=name) if is_large else self._protos[home].initializer.add(name=name)
         if name in self._model.remarks:
             proto.MergeFrom(self._model.remarks[name])

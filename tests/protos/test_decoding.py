@@ -167,3 +167,46 @@ def test_a_malformed_tensor(fields, cause):
 def test_malformed_sparse_indices(indices):
     with pytest.raises(mo.ModelError, match="sparse tensor 'w'"):
         mo.load(with_sparse(indices))
+
+
+def test_a_domain_that_is_not_imported_has_its_newest_version(converted):
+    source = parse("(float[2] x) => (float[2] y) { g = com.microsoft.Gelu(x) y = ai.onnx.ml.Binarizer(g) }")
+    del source.opset_import[1:]
+    assert_same(source, converted(source))
+
+
+def test_an_old_opset_that_no_node_uses_does_not_matter(converted):
+    source = parse("(float[2] x) => (float[2] y) { y = ai.onnx.ml.Binarizer(x) }", opset=1)
+    assert_same(source, result := converted(source))
+    assert result.opset_import[0].version == 1
+
+
+def test_a_type_that_later_opsets_dropped(converted):
+    source = parse("(int32[2,3] x) => (y) { y = ReduceLogSumExp<axes=[1]>(x) }", opset=13)
+    assert_same(source, mo.optimize(source))
+
+
+def test_a_function_may_have_dots_in_its_name(converted):
+    source = parse("(float[2] x) => (float[2] y) { y = local.Block(x) }")
+    source.graph.node[0].op_type = name = "torch.nn.Block"
+    body = [helper.make_node("Neg", ["a"], ["b"])]
+    source.functions.append(helper.make_function("local", name, ["a"], ["b"], body, source.opset_import[:1]))
+    assert_same(source, result := converted(source))
+    assert [node.op_type for node in result.graph.node] == ["Neg"]
+
+
+@pytest.mark.parametrize("placeholder", ["unk", "?", "Dynamic"])
+def test_a_placeholder_does_not_make_sizes_equal(converted, placeholder):
+    source = parse("(float[n] a, float[n] b) => (int64 y) { p = Size(a) q = Size(b) y = Sub(p, q) }")
+    for entry in source.graph.input:
+        entry.type.tensor_type.shape.dim[0].dim_param = placeholder
+    assert run(converted(source), {"a": np.zeros(5, "f"), "b": np.zeros(2, "f")})[0] == 3
+
+
+@pytest.mark.parametrize("other", ["Add(x, w)", "Neg(x)"])
+def test_an_initializer_in_a_branch_with_the_name_of_an_outer_one(converted, other):
+    source = parse(f"""(float[2] x, bool c) => (float[2] y, float[2] z) <float w = {{3}}> {{ z = Sub(x, w) y = If(c) <
+        then_branch = a () => (float[2] p) <float w = {{7}}> {{ p = Mul(x, w) }},
+        else_branch = b () => (float[2] q) {{ q = {other} }}> }}""")
+    feed = {"x": np.float32([1, 2]), "c": np.array(True)}
+    np.testing.assert_equal(run(converted(source), feed), run(source, feed))

@@ -3,7 +3,7 @@ import onnx
 import pytest
 
 import mo
-from mo.testing import assert_same, parse
+from mo.testing import assert_same, parse, run
 
 
 def dims(entry):
@@ -59,13 +59,54 @@ def test_twin_sequences_stay_apart_where_identity_cannot_copy_them():
     assert_same(source := parse(text, opset=13), mo.optimize(source))
 
 
-def test_body_passes_its_input_on_without_a_copy():
+def test_body_carries_a_value_on_without_a_copy():
     text = """(float[2] x, int64 n, bool go) => (float[2] y, float[2] z, float[?,2] rows) {
         y, z, rows = Loop(n, go, x, x) <body = b (int64 i, bool c, float[2] u, float[2] v)
                                             => (bool again, float[2] p, float[2] q, float[2] row) {
             again = Identity(c) p = Identity(v) q = Add(u, v) row = Identity(u) }> }"""
     result = mo.optimize(source := parse(text))
     onnx.checker.check_model(result)
-    assert [node.op_type for node in result.graph.node[0].attribute[0].g.node] == ["Add"]
+    assert [node.op_type for node in result.graph.node[0].attribute[0].g.node] == ["Add", "Identity", "Identity"]
     feeds = [{"x": np.float32([1, 2]), "n": np.array(n), "go": np.array(True)} for n in (1, 2, 5)]
     assert_same(source, result, feeds=feeds)
+
+
+def test_a_loop_copies_its_counter_and_its_condition():
+    text = """(int64 n) => (int64[?] steps) { steps = Loop(n, "") <body = b (int64 i, bool c) => (bool on, int64 at) {
+        on = Identity(c) at = Identity(i) }> }"""
+    result = mo.optimize(parse(text))
+    body = result.graph.node[0].attribute[0].g
+    assert not {entry.name for entry in body.input} & {entry.name for entry in body.output}
+    assert run(result, {"n": np.array(3)})[0].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("said", "written"),
+    [
+        (["rows", "total"], ["rows", "total"]),
+        (["B", "new + past"], ["B", "new + past"]),
+        (["past", "past + 1"], ["B", "past + new"]),
+        (["same", "same"], ["same", "past + new"]),
+    ],
+)
+def test_an_output_keeps_the_names_of_its_sizes_where_they_are_true(said, written):
+    source = parse("(float[B,past] a, float[B,new] b) => (float[?,?] y) { y = Concat<axis=1>(a, b) }")
+    for dim, label in zip(source.graph.output[0].type.tensor_type.shape.dim, said, strict=True):
+        dim.dim_param = label
+    assert dims(mo.optimize(source).graph.output[0]) == written
+
+
+def test_the_sizes_of_a_split_are_never_external(tmp_path):
+    parts = ", ".join(f"p{at}" for at in range(140))
+    text = f"(float[141] x) => ({parts}) {{ {parts} = Split(x, sizes) }}"
+    mo.convert_model(parse(text, sizes=[2] + [1] * 139), tmp_path / "m.onnx", external_data=True, verify=False)
+    onnx.checker.check_model(tmp_path / "m.onnx", full_check=True)
+
+
+def test_a_plugin_in_a_body_is_written_with_its_type():
+    text = """(float[2] x, bool c) => (float[2] y) { y = If(c) <
+        then_branch = a () => (float[2] p) <float[2] made> { made = com.example.Plugin(x) p = Relu(made) },
+        else_branch = b () => (float[2] q) { q = Neg(x) }> }"""
+    branches = {each.name: each.g for each in mo.optimize(parse(text)).graph.node[0].attribute}
+    [stored] = branches["then_branch"].value_info
+    assert (stored.name, stored.type.tensor_type.elem_type) == ("made", onnx.TensorProto.FLOAT)
