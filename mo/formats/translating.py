@@ -6,6 +6,7 @@ import copy
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -92,6 +93,11 @@ class Translator(Builder):
     def prefer_opset(self, opset: int) -> None:
         """Write at least this opset, unless the user names one."""
         self.opsets.add(opset)
+
+    def warn(self, text: str) -> None:
+        """For where the file does not tell what its framework would do."""
+        if text not in self.graph.model.notes:
+            self.graph.model.notes.append(text)
 
     def label(self, value: Value, name: str) -> None:
         """Gives a computed value the name by which --input and --output find it, unless that is taken."""
@@ -186,3 +192,42 @@ class Translator(Builder):
 
     def fill(self, shape: Value, number: float, dtype: int) -> Value:
         return self.ConstantOfShape(shape, value=np.array([number]).astype(dtypes.to_numpy(dtype)))
+
+    def merge_axes(self, x: Value, start: int, end: int) -> Value:
+        """`x` with the axes from `start` up to `end` as one."""
+        merged = reduce(self.Mul, (self.size(x, axis) for axis in range(start, end)))
+        sizes = [
+            *(self.size(x, axis) for axis in range(start)),
+            merged,
+            *(self.size(x, axis) for axis in range(end, x.rank)),
+        ]
+        return self.Reshape(x, self.vector(*sizes), allowzero=1)
+
+    def in_common_type(self, x: Value, y: Value) -> tuple[Value, Value]:
+        common = max(x.dtype, y.dtype, key=lambda each: (each in dtypes.FLOATS, each != dtypes.BOOL, dtypes.bits(each)))
+        return self.cast(x, common), self.cast(y, common)
+
+    def select(self, condition: Value, x: Value, y: Value) -> Value:
+        """Where, also for the types that onnxruntime's lacks."""
+        if x.dtype == dtypes.BOOL:
+            return self.Or(self.And(condition, x), self.And(self.Not(condition), y))
+        wide = dtypes.INT64 if x.dtype in dtypes.INTEGERS - {dtypes.UINT8, dtypes.INT32} else x.dtype
+        return self.cast(self.Where(condition, self.cast(x, wide), self.cast(y, wide)), x.dtype)
+
+    def remainder(self, x: Value, y: Value) -> Value:
+        """With the divisor's sign, as in Python."""
+        if x.dtype in dtypes.INTEGERS:
+            return self.Mod(x, y)
+        rest = self.Mod(x, y, fmod=1)
+        return self.Where(self.Less(self.Mul(rest, self.Sign(y)), 0), self.Add(rest, y), rest)
+
+    def floor_divide(self, x: Value, y: Value) -> Value:
+        quotient = self.Div(self.Sub(x, self.remainder(x, y)), y)
+        return quotient if x.dtype in dtypes.INTEGERS else self.Round(quotient)
+
+    def truncate(self, x: Value) -> Value:
+        return self.Mul(self.Sign(x), self.Floor(self.Abs(x))) if x.dtype in dtypes.FLOATS else x
+
+    def round_half_away(self, x: Value) -> Value:
+        whole = self.truncate(x)
+        return self.Where(self.GreaterOrEqual(self.Abs(self.Sub(x, whole)), 0.5), self.Add(whole, self.Sign(x)), whole)

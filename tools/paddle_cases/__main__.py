@@ -13,7 +13,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from . import control, detection, layers, retired, tensors, vision  # noqa: F401  (they register cases)
+from . import control, corners, detection, layers, retired, tensors, vision  # noqa: F401  (they register cases)
 from .recording import CASES, Case
 
 

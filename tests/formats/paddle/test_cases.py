@@ -93,3 +93,10 @@ def test_declared_sizes_can_be_changed(cases, tmp_path, version):
 def test_inner_tensor_can_be_named_as_an_output(cases, tmp_path, version, name):
     mo.convert_model(cases / version / "tensordot", tmp_path / "out.onnx", output=name, verify=False)
     assert [entry.name for entry in onnx.load(tmp_path / "out.onnx").graph.output] == [name]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("name", ["squeeze_of_open_size", "cross_behind_open_size"])
+def test_a_guess_that_the_sizes_may_overturn_is_told(cases, tmp_path, version, name):
+    [warning] = mo.convert_model(cases / version / name, tmp_path / "out.onnx", verify=False).warnings
+    assert warning.startswith(name.split("_")[0])

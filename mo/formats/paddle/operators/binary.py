@@ -21,25 +21,8 @@ def _binary(name: str, formula: str | _Formula, legacy: str | None = None, opera
             if not 0 <= axis <= max(x.rank, y.rank):
                 raise ModelError(f"axis {axis} is out of range")
             x, y = build.trailing(x, y.rank - x.rank - axis), build.trailing(y, x.rank - y.rank - axis)
-        if x.dtype != y.dtype:
-            common = max(
-                x.dtype, y.dtype, key=lambda dtype: (dtype in dtypes.FLOATS, dtype != dtypes.BOOL, dtypes.bits(dtype))
-            )
-            x, y = build.cast(x, common), build.cast(y, common)
+        x, y = build.in_common_type(x, y)
         return build.node(formula, [x, y]).output if isinstance(formula, str) else formula(build, x, y)
-
-
-def _remainder(build: Scope, x: Value, y: Value) -> Value:
-    """With the divisor's sign, as in Python."""
-    if x.dtype in dtypes.INTEGERS:
-        return build.Mod(x, y)
-    rest = build.Mod(x, y, fmod=1)
-    return build.Where(build.Less(build.Mul(rest, build.Sign(y)), 0), build.Add(rest, y), rest)
-
-
-def _floor_divide(build: Scope, x: Value, y: Value) -> Value:
-    quotient = build.Div(build.Sub(x, _remainder(build, x, y)), y)
-    return quotient if x.dtype in dtypes.INTEGERS else build.Round(quotient)
 
 
 def _ignoring_nan(kind: str) -> _Formula:
@@ -96,8 +79,8 @@ _binary("maximum", "Max", "elementwise_max")
 _binary("minimum", "Min", "elementwise_min")
 _binary("fmax", _ignoring_nan("Max"), "elementwise_fmax")
 _binary("fmin", _ignoring_nan("Min"), "elementwise_fmin")
-_binary("remainder", _remainder, "elementwise_mod")
-_binary("floor_divide", _floor_divide, "elementwise_floordiv")
+_binary("remainder", Scope.remainder, "elementwise_mod")
+_binary("floor_divide", Scope.floor_divide, "elementwise_floordiv")
 _binary("heaviside", _heaviside, "elementwise_heaviside")
 _binary("copysign", _copy_sign, legacy="")
 _binary("atan2", _atan2, operands="X1 X2")
@@ -119,9 +102,7 @@ def add_all(build: Scope, terms: list[Value]) -> Value:
 
 @translates("where", "Condition X Y -> Out")
 def where(build: Scope, condition: Value, x: Value, y: Value) -> Value:
-    if x.dtype == dtypes.BOOL:  # onnxruntime has no Where for booleans
-        return build.Or(build.And(condition, x), build.And(build.Not(condition), y))
-    return build.Where(condition, x, y)
+    return build.select(condition, x, y)
 
 
 @translates("masked_fill", "x mask value -> out")

@@ -55,7 +55,8 @@ def _agreeing(build: Scope, name: str, value: Value | None, other: Value | None)
     if other and (value is None or value.scalar == _UNDEFINED):
         return _standing_for(build, other)
     value = value or build.read(name)
-    return _as_declared(build, name, value) if other and value.dtype != other.dtype else value
+    differs = other and other.scalar != _UNDEFINED and value.dtype != other.dtype
+    return _as_declared(build, name, value) if differs else value
 
 
 def _as_declared(build: Scope, name: str, value: Value) -> Value:

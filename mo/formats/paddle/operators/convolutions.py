@@ -1,12 +1,15 @@
 """Convolutions, and the unfolding of windows."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from mo.errors import ModelError
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
+from mo.formats.windows import same_padding
 from mo.ir import Value
+from mo.symbolic import Dim
 
 
 def explicit_pads(paddings: list[int], rank: int) -> list[int]:
@@ -14,10 +17,19 @@ def explicit_pads(paddings: list[int], rank: int) -> list[int]:
     return paddings * 2 if len(paddings) == rank else paddings[::2] + paddings[1::2]
 
 
-def padding_attributes(algorithm: str, paddings: list[int], rank: int) -> dict[str, Any]:
+def padded(
+    build: Scope,
+    x: Value,
+    algorithm: str,
+    paddings: list[int],
+    kernel: Sequence[Dim],
+    strides: list[int],
+    fill: float = 0,
+) -> tuple[Value, dict[str, Any]]:
+    """ONNX's attributes for the padding, and `x` with what they cannot say."""
     if algorithm == "SAME":
-        return {"auto_pad": "SAME_UPPER"}
-    return {"pads": explicit_pads(paddings, rank)} if algorithm == "EXPLICIT" else {}
+        return same_padding(build, x, kernel, strides, [1] * len(kernel), fill)
+    return x, {"pads": explicit_pads(paddings, len(kernel))} if algorithm == "EXPLICIT" else {}
 
 
 @translates("conv2d conv3d depthwise_conv2d", "Input Filter -> Output")
@@ -33,13 +45,16 @@ def conv(
     padding_algorithm: str = "EXPLICIT",
     data_format: str = "NCHW",
 ) -> Value:
+    x, padding = padded(
+        build, build.channels_first(x, data_format), padding_algorithm, paddings, weight.shape[2:], strides
+    )
     y = build.Conv(
-        build.channels_first(x, data_format),
+        x,
         weight,
         strides=strides,
         dilations=None if padding_algorithm == "SAME" else dilations,  # Paddle ignores them there
         group=groups,
-        **padding_attributes(padding_algorithm, paddings, len(strides)),
+        **padding,
     )
     return build.in_layout(y, data_format)
 

@@ -96,8 +96,15 @@ def copy(build: Scope, x: Value) -> Value:
 
 
 @translates("arange", "Start End Step -> Out", legacy="range")
-def arange(build: Scope, start: Scalar, end: Scalar, step: Scalar) -> Value:
-    return build.Range(*(build.cast(bound, build.declared().dtype) for bound in (start, end, step)))
+def arange(build: Scope, start: Value, end: Value, step: Value) -> Value:
+    dtype = build.declared().dtype
+    if dtype not in dtypes.FLOATS:
+        return build.Range(*(build.scalar(build.cast(bound, dtype)) for bound in (start, end, step)))
+    # Range would count the elements in doubles, where Paddle rounds as the result's type does.
+    precision = dtypes.DOUBLE if dtype == dtypes.DOUBLE else dtypes.FLOAT
+    start, end, step = (build.scalar(build.cast(bound, precision)) for bound in (start, end, step))
+    count = build.Ceil(build.Div(build.Sub(end, start), step))
+    return build.cast(build.Add(build.Mul(build.Range(0, count, 1), step), start), dtype)
 
 
 @translates("linspace", "Start Stop Num -> Out")

@@ -6,6 +6,7 @@ from mo.errors import ModelError
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
 from mo.ir import Value
+from mo.symbolic import surely_different
 
 
 @translates("bmm", "X Y -> Out")
@@ -43,6 +44,15 @@ def dot(build: Scope, x: Value, y: Value) -> Value:
 
 @translates("einsum", "Operands -> Out")
 def einsum(build: Scope, operands: list[Value], *, equation: str) -> Value:
+    """ONNX wants every ellipsis to stand for equally many axes."""
+    terms = equation.replace(" ", "").partition("->")[0].split(",")
+    spans = {
+        at: x.rank - len(term) + 3 for at, (x, term) in enumerate(zip(operands, terms, strict=True)) if "..." in term
+    }
+    for at, span in spans.items():
+        if missing := max(spans.values()) - span:
+            start = terms[at].index("...")
+            operands[at] = build.Unsqueeze(operands[at], list(range(start, start + missing)))
     return build.Einsum(*operands, equation=equation)
 
 
@@ -64,7 +74,12 @@ def kronecker(build: Scope, x: Value, y: Value) -> Value:
 
 @translates("cross", "X Y -> Out", axis="dim")
 def cross(build: Scope, x: Value, y: Value, *, axis: int = 9) -> Value:
-    axis = x.shape.index(3) if axis == 9 else axis  # Paddle's way to say "the first axis of size 3"
+    if axis == 9:  # Paddle's way to say "the first axis of size 3"
+        axis = x.shape.index(3)
+        if not all(surely_different(size, 3) for size in x.shape[:axis]):
+            build.warn(
+                f"cross names no axis, and is taken along axis {axis}; Paddle takes an earlier one if its size is 3"
+            )
 
     def turned(vectors: Value) -> Value:
         return build.Gather(vectors, [1, 2, 0], axis=axis)

@@ -1,15 +1,23 @@
-"""Pooling over windows of a fixed size, and its inverse."""
+"""Pooling, and its inverse."""
 
 import math
 from typing import Any
 
-import numpy as np
-
+from mo.errors import ModelError
 from mo.formats.paddle.arguments import Vector
-from mo.formats.paddle.operators.adaptive_pooling import adaptive_pool, adaptive_pool_indices
-from mo.formats.paddle.operators.convolutions import explicit_pads, padding_attributes
+from mo.formats.paddle.operators.convolutions import explicit_pads, padded
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
+from mo.formats.translating import END
+from mo.formats.windows import (
+    adaptive_pool,
+    adaptive_pool_indices,
+    lowest,
+    max_pool,
+    may_miss_input,
+    pool_padded,
+    window_rows,
+)
 from mo.ir import Value, dtypes
 
 
@@ -35,56 +43,48 @@ def pool(
         return build.in_layout(
             adaptive_pool(build, x, [1] * len(kernel) if global_pooling else kernel, pooling_type), data_format
         )
-    window = {
+    is_max = pooling_type == "max" or (pooling_type == "lp" and norm_type == math.inf)
+    whole, window = padded(build, x, padding_algorithm, paddings, kernel, strides, lowest(x.dtype) if is_max else 0)
+    window |= {
         "kernel_shape": kernel,
         "strides": strides,
-        **padding_attributes(padding_algorithm, paddings, len(kernel)),
+        "ceil_mode": (ceil_mode and padding_algorithm != "SAME") or None,
     }
-    if padding_algorithm != "SAME":
-        window["ceil_mode"] = ceil_mode or None
-    if pooling_type == "max":
-        y = _max_pool(build, x, window)
-    elif pooling_type == "avg":
-        y = build.AveragePool(x, **window) if exclusive else _average_with_padding(build, x, window)
-    else:  # LpPool would take absolute values, which Paddle does not
-        y = build.Pow(_window_sums(build, build.Pow(x, float(norm_type)), window), 1 / norm_type)
+    pads = window.get("pads", [])
+    is_even = pads[: len(kernel)] == pads[len(kernel) :] and "auto_pad" not in window
+    if is_max:
+        y = max_pool(build, whole, window)
+    elif pooling_type != "avg":  # LpPool would take absolute values, which Paddle does not
+        y = build.Pow(_window_sums(build, build.Pow(whole, float(norm_type)), window), 1 / norm_type)
+    elif whole is x and not may_miss_input(window) and (exclusive or is_even):
+        y = build.AveragePool(x, count_include_pad=None if exclusive else 1, **window)
+    else:
+        before = (
+            pads if padding_algorithm == "EXPLICIT" else [0] * len(kernel) if padding_algorithm == "VALID" else None
+        )
+        y = _divided_by_counts(build, _window_sums(build, whole, window), x, window, before, exclusive)
     return build.in_layout(y, data_format)
 
 
 def _window_sums(build: Scope, x: Value, window: dict[str, Any]) -> Value:
-    if window.get("ceil_mode"):  # pad for the last window, which would otherwise be divided by a smaller count
-        rank = x.rank - 2
-        x = build.Pad(x, [0] * (rank + 4) + [stride - 1 for stride in window["strides"]])
-    mean = build.AveragePool(x, count_include_pad=1, **{**window, "ceil_mode": None})
+    mean = pool_padded(build, "AveragePool", x, {**window, "count_include_pad": 1})
     return build.Mul(mean, math.prod(window["kernel_shape"]))
 
 
-def _average_with_padding(build: Scope, x: Value, window: dict[str, Any]) -> Value:
-    """Paddle counts as much padding after the input as before it, even where there is more."""
-    rank, pads = x.rank - 2, window.get("pads", [])
-    if pads[:rank] == pads[rank:] and "auto_pad" not in window:
-        return build.AveragePool(x, count_include_pad=1, **window)
-    y = _window_sums(build, x, window)
+def _divided_by_counts(
+    build: Scope, y: Value, x: Value, window: dict[str, Any], pads: list[int] | None, exclusive: bool
+) -> Value:
+    """Paddle counts as much padding after the input as before it, even where there is more. No `pads` means SAME."""
     for at, (kernel, stride) in enumerate(zip(window["kernel_shape"], window["strides"], strict=True)):
         size, starts = build.size(x, at + 2), build.Mul(build.positions(y, at + 2), stride)
         overhang = build.Sub(build.Add(build.ReduceMax(starts), kernel), size)
-        both_sides = 2 * pads[at] if pads else build.Mul(build.Div(build.Max(overhang, 0), 2), 2)
-        counts = build.Min(build.Sub(build.Add(size, both_sides), starts), kernel)
-        y = build.Div(y, build.trailing(build.cast(counts, y.dtype), rank - 1 - at))
+        before = build.value(pads[at]) if pads else build.Div(build.Max(overhang, 0), 2)
+        end = build.Add(size, before if exclusive else build.Mul(before, 2))
+        counts = build.Sub(
+            build.Min(build.Add(starts, kernel), end), build.Max(starts, before) if exclusive else starts
+        )
+        y = build.Div(y, build.trailing(build.cast(counts, y.dtype), x.rank - 3 - at))
     return y
-
-
-def _max_pool(build: Scope, x: Value, window: dict[str, Any]) -> Value:
-    """Paddle keeps a window that lies wholly in the padding, where onnxruntime drops or refuses it."""
-    rank, kernel = x.rank - 2, window["kernel_shape"]
-    pads = window.get("pads") or [0] * 2 * rank
-    slack = [stride - 1 if window.get("ceil_mode") else 0 for stride in window["strides"]]
-    reach = [*pads[:rank], *(pad + more for pad, more in zip(pads[rank:], slack, strict=True))]
-    if any(pad >= size for pad, size in zip(reach, kernel * 2, strict=True)):
-        lowest = float(np.finfo(np.float16 if x.dtype == dtypes.FLOAT16 else np.float32).min)
-        x = build.Pad(x, [0, 0, *reach[:rank], 0, 0, *reach[rank:]], lowest)
-        window = {**window, "pads": None, "ceil_mode": None}
-    return build.MaxPool(x, **window)
 
 
 @translates("max_pool2d_with_index max_pool3d_with_index", "X -> Out Mask", kernel="ksize|kernel_size")
@@ -111,7 +111,27 @@ def max_pool_with_index(
     # Where the indices are not read, the first node is all that stays.
     indices = build.node("MaxPool", [x], window, 2).outputs[1]
     within_plane = build.Mod(indices, build.ReduceProd(build.sizes(x, 2)))
-    return _max_pool(build, x, window), build.cast(within_plane, dtypes.INT32)
+    return max_pool(build, x, window), build.cast(within_plane, dtypes.INT32)
+
+
+@translates("fractional_max_pool2d fractional_max_pool3d", legacy="", sizes="output_size")
+def fractional_max_pool(build: Scope, x: Value, *, sizes: list[int], kernel_size: list[int], random_u: float) -> Value:
+    if not random_u:
+        raise ModelError("its windows are random; give the layer a random_u")
+    for axis, (size, kernel) in enumerate(zip(sizes, kernel_size, strict=True), 2):
+        length = build.cast(build.size(x, axis), dtypes.FLOAT)
+        step, phase = build.Div(build.Sub(length, kernel), size - bool(kernel)), build.constant(float(random_u))
+        if not kernel:  # keep every window within one of the mean length
+            base = build.Floor(step)
+            most = build.Sub(build.Div(build.Sub(build.Add(length, 1), base), step), size - 1)
+            phase = build.Mul(phase, build.Min(build.Sub(build.Div(build.Add(base, 2), step), 1), most))
+        edges = build.cast(build.Mul(build.Add(build.Range(0.0, size + 1.0, 1.0), phase), step), dtypes.INT64)
+        edges = build.trailing(build.Sub(edges, build.Gather(edges, 0)), 1)
+        first = build.Slice(edges, [0], [-1])
+        end = build.Add(first, kernel) if kernel else build.Slice(edges, [1], [END])
+        members, _ = window_rows(build, first, build.Sub(build.Min(end, build.size(x, axis)), 1))
+        x = build.ReduceMax(build.Gather(x, members, axis=axis), [axis + 1], keepdims=0)
+    return x
 
 
 @translates("unpool unpool3d", "X Indices output_size -> Out")

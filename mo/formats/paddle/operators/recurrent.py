@@ -53,6 +53,9 @@ def rnn(
         inputs = [x, packed(matrices[::2]), packed(matrices[1::2]), bias, lengths, *initial]
         y, *final = build.node(kind, inputs, attributes, 1 + len(states)).outputs
         x = build.reshape(build.move_axis(y, 1, 2), 0, 0, 2 * hidden_size) if is_bidirec else build.Squeeze(y, [1])
+        if lengths:  # an empty sequence keeps its state, where onnxruntime gives zeros
+            is_empty = build.trailing(build.Equal(lengths, 0), 1)
+            final = [build.Where(is_empty, old, new) if old else new for old, new in zip(initial, final, strict=True)]
         finals.append(final)
     no_dropout_state = build.constant([], dtypes.UINT8)
     return x, no_dropout_state, [build.concat(layers, 0) for layers in zip(*finals, strict=True)]

@@ -83,7 +83,24 @@ def grid_sample(
 ) -> Value:
     if x.rank > 4:
         build.prefer_opset(20)
+    if mode == "nearest" and (padding_mode == "reflection" or build.program.release < (3, 2)):
+        grid, align_corners = _on_pixels(build, x, grid, padding_mode == "reflection", align_corners), False
+        padding_mode = "zeros" if padding_mode == "zeros" else "border"
     return build.GridSample(x, grid, mode=_MODES[mode], padding_mode=padding_mode, align_corners=align_corners)
+
+
+def _on_pixels(build: Scope, x: Value, grid: Value, reflects: bool, align_corners: bool) -> Value:
+    """Moves points to pixels' centers. Paddle rounds after reflecting, and halves away from zero before 3.2."""
+    sizes = build.cast(build.Gather(build.Shape(x), list(range(x.rank - 1, 1, -1))), grid.dtype)
+    span = build.Sub(sizes, 1) if align_corners else sizes
+    place = build.Mul(build.Add(grid, 1), build.Mul(span, 0.5))
+    if reflects:
+        period = build.Max(build.Mul(span, 2), 1)
+        place = build.Mod(build.Abs(place), period, fmod=1)
+        place = build.Min(place, build.Sub(period, place))
+    nearest = build.round_half_away if build.program.release < (3, 2) else build.Round
+    pixel = nearest(place if align_corners else build.Sub(place, 0.5))
+    return build.Sub(build.Div(build.Add(build.Mul(pixel, 2), 1), sizes), 1)
 
 
 @translates("affine_grid", "Theta OutputShape|output_shape -> Output")

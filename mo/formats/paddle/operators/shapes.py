@@ -39,6 +39,10 @@ def squeeze(build: Scope, x: Value, axes: list[int]) -> Value:
     chosen = [axis for axis in named if not surely_different(x.shape[axis], 1)]
     sure = [axis for axis in chosen if x.shape[axis] == 1]
     if sure != chosen and (not axes or x.rank - len(sure) == len(build.declared().shape)):
+        kept = [axis for axis in chosen if axis not in sure]
+        build.warn(
+            f"squeeze keeps the axes {kept}, whose sizes are not fixed; Paddle drops each that turns out to be 1"
+        )
         chosen = sure
     return build.Squeeze(x, chosen) if chosen else x
 

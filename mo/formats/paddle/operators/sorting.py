@@ -51,9 +51,8 @@ def count_values(build: Scope, x: Value, weights: Value | None, least: Vector) -
 @translates("searchsorted", "SortedSequence Values -> Out")
 def search_sorted(build: Scope, edges: Value, x: Value, *, out_int32: bool = False, right: bool = False) -> Value:
     edges = build.Unsqueeze(edges, [-2]) if edges.rank > 1 else edges
-    passed = build.node(
-        "LessOrEqual" if right else "Less", [edges, build.trailing(build.cast(x, edges.dtype), 1)]
-    ).output
+    edges, x = build.in_common_type(edges, x)
+    passed = (build.LessOrEqual if right else build.Less)(edges, build.trailing(x, 1))
     return build.ReduceSum(build.cast(passed, dtypes.INT32 if out_int32 else dtypes.INT64), [-1], keepdims=0)
 
 

@@ -5,27 +5,10 @@ import math
 import numpy as np
 
 from mo.errors import ModelError
-from mo.formats.paddle.operators.sorting import top_k
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.ir import Value, dtypes
-
-
-def _best(build: Scope, scores: Value, count: int) -> tuple[Value, Value]:
-    """The `count` best along the last axis, and their positions; all if there are fewer or `count` is -1."""
-    size = build.sizes(scores, -1)
-    return top_k(build, scores, size if count < 0 else build.Min(size, count))
-
-
-def _without_background(build: Scope, scores: Value, label: int) -> Value:
-    if label < 0:
-        return scores
-    return build.Where(build.trailing(build.Equal(build.positions(scores, 1), label), 1), -math.inf, scores)
-
-
-def _belongs(build: Scope, picks: Value, boxes: Value) -> Value:
-    """[image, pick]: whether the pick is in that image."""
-    return build.Equal(build.trailing(build.positions(boxes, 0), 1), build.Gather(picks, 0, axis=1))
+from mo.formats.suppression import belongs, best, best_in_each_image, candidates_of
+from mo.ir import Array, Value, dtypes
 
 
 def _detections(build: Scope, picks: Value, scores: Value, boxes: Value) -> tuple[Value, Value, Value]:
@@ -34,7 +17,7 @@ def _detections(build: Scope, picks: Value, scores: Value, boxes: Value) -> tupl
     labels = build.cast(build.Gather(picks, [1], axis=1), boxes.dtype)
     rows = build.concat([labels, build.trailing(scores, 1), build.GatherND(boxes, places)], 1)
     numbers = build.ReduceSum(build.Mul(places, build.vector(build.size(boxes, 1), 1)), [1])
-    counts = build.ReduceSum(build.cast(_belongs(build, picks, boxes), dtypes.INT32), [1], keepdims=0)
+    counts = build.ReduceSum(build.cast(belongs(build, picks, boxes), dtypes.INT32), [1], keepdims=0)
     return rows, build.cast(numbers, dtypes.INT32), counts
 
 
@@ -58,21 +41,25 @@ def multiclass_nms(
         raise ModelError("boxes that differ by class are not supported")
     if nms_eta < 1 and nms_threshold > 0.5:
         raise ModelError("an adaptive threshold (nms_eta below 1) is not supported")
-    candidates = _without_background(build, scores, background_label)
-    if nms_top_k >= 0:
-        values, places = _best(build, candidates, nms_top_k)
-        candidates = build.ScatterElements(
-            build.fill(build.Shape(scores), -math.inf, scores.dtype), places, values, axis=2
-        )
-    extents = boxes if normalized else build.Add(boxes, [0, 0, 1, 1])
-    thresholds = (np.array([each], np.float32) for each in (nms_threshold, score_threshold))
-    picks = build.NonMaxSuppression(extents, candidates, build.sizes(scores, 2), *thresholds)
-    if keep_top_k >= 0:
-        by_image = build.Where(_belongs(build, picks, boxes), build.GatherND(scores, picks), -math.inf)
-        values, places = _best(build, by_image, keep_top_k)
-        kept = build.Compress(places, build.flat(build.Greater(values, -math.inf)))
-        picks = build.Gather(picks, build.Unique(kept))  # sorted, and so in the order of before
+    candidates = candidates_of(build, scores, background_label, nms_top_k)
+    overlap, least = (np.array([each], np.float32) for each in (nms_threshold, score_threshold))
+    # onnxruntime would turn a box round whose corners are swapped. To Paddle it has no area.
+    low, high = build.split(boxes, [2, 2], -1)
+    if normalized:
+        candidates = _without_touching_lines(build, low, high, candidates, least)
+    extents = build.Concat(low, build.Max(low, high if normalized else build.Add(high, 1)), axis=-1)
+    picks = build.NonMaxSuppression(extents, candidates, build.sizes(scores, 2), overlap, least)
+    picks = best_in_each_image(build, picks, scores, keep_top_k)
     return _detections(build, picks, build.GatherND(scores, picks), boxes)
+
+
+def _without_touching_lines(build: Scope, low: Value, high: Value, scores: Value, least: Array) -> Value:
+    """Boxes without area, as clipping leaves them, overlap by 0 / 0 where they touch; Paddle keeps only the best."""
+    is_line = build.move_axis(build.Equal(build.ReduceMin(build.Sub(high, low), [-1]), 0), 1, 2)
+    widened = build.Concat(low, build.Add(high, build.Max(build.Mul(build.Abs(high), 2.0**-22), 1e-15)), axis=-1)
+    lines = build.Where(is_line, scores, -math.inf)
+    kept = build.NonMaxSuppression(widened, lines, build.sizes(scores, 2), np.zeros(1, np.float32), least)
+    return build.ScatterND(build.Where(is_line, -math.inf, scores), kept, build.GatherND(scores, kept))
 
 
 @translates("matrix_nms", "BBoxes Scores -> Out Index RoisNum")
@@ -90,7 +77,7 @@ def matrix_nms(
     background_label: int = 0,
     normalized: bool = True,
 ) -> tuple[Value, Value, Value]:
-    ranked, order = _best(build, _without_background(build, scores, background_label), nms_top_k)
+    ranked, order = best(build, candidates_of(build, scores, background_label), nms_top_k)
     candidates = build.GatherND(boxes, build.trailing(order, 1), batch_dims=1)
     # [image, class, better box, box]
     overlaps = build.Trilu(_overlaps(build, candidates, border=0 if normalized else 1), 1)
@@ -104,7 +91,7 @@ def matrix_nms(
     decayed = build.Mul(ranked, build.ReduceMin(build.Where(build.Less(decay, 1), decay, 1), [2], keepdims=0))
     decayed = build.Where(build.Greater(ranked, score_threshold), decayed, -math.inf)
 
-    values, places = _best(build, build.Flatten(decayed, axis=1), keep_top_k)
+    values, places = best(build, build.Flatten(decayed, axis=1), keep_top_k)
     images = build.Expand(build.trailing(build.positions(boxes, 0), 1), build.Shape(places))
     classes = build.Div(places, build.size(order, 2))
     picks = build.stack([images, classes, build.GatherElements(build.Flatten(order, axis=1), places, axis=1)], 2)

@@ -9,53 +9,48 @@ from mo.formats.paddle.translation import translates
 from mo.ir import Value, dtypes
 
 
-def _unary(name: str, formula: str | Callable[[Scope, Value], Value], legacy: str | None = None) -> None:
-    """`formula` is an ONNX operator's name, or a function that builds the result."""
+def _unary(
+    name: str, formula: str | Callable[[Scope, Value], Value], legacy: str | None = None, *, real: bool = False
+) -> None:
+    """`formula` names an ONNX operator, or builds the result. A `real` one gives floats for integers."""
 
     @translates(name, legacy=legacy)
     def translate(build: Scope, x: Value) -> Value:
+        if real and x.dtype not in dtypes.FLOATS:
+            x = build.cast(x, dtypes.DOUBLE if build.declared().dtype == dtypes.DOUBLE else dtypes.FLOAT)
         return build.node(formula, [x]).output if isinstance(formula, str) else formula(build, x)
 
 
-for _kind in [
-    "Abs",
-    "Acos",
-    "Acosh",
-    "Asin",
-    "Asinh",
-    "Atan",
-    "Atanh",
-    "Cos",
-    "Cosh",
-    "Erf",
-    "Exp",
-    "Log",
-    "Reciprocal",
-    "Sign",
-    "Sin",
-    "Sinh",
-    "Sqrt",
-    "Tan",
-]:
+def _expm1(build: Scope, x: Value) -> Value:
+    """exp(x) - 1 would lose every digit near 0."""
+    return build.Mul(build.Tanh(build.Mul(x, 0.5)), build.Add(build.Exp(x), 1))
+
+
+def _log1p(build: Scope, x: Value) -> Value:
+    """Near 0, a Padé approximant errs less than rounding 1 + x does."""
+    is_near = build.Less(build.Abs(x), 2 * 2 ** (-_FRACTION_BITS[x.dtype] / 4))
+    ratio = build.Div(build.Add(x, 6), build.Add(build.Mul(x, 4), 6))
+    return build.Where(is_near, build.Mul(x, ratio), build.Log(build.Add(x, 1)))
+
+
+_FRACTION_BITS = {dtypes.BFLOAT16: 7, dtypes.FLOAT16: 10, dtypes.FLOAT: 23, dtypes.DOUBLE: 52}
+
+for _kind in ("Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Sin", "Sinh", "Tan", "Tanh"):
+    _unary(_kind.lower(), _kind, real=True)
+for _kind in ("Erf", "Exp", "Log", "Reciprocal", "Sigmoid", "Sqrt"):
+    _unary(_kind.lower(), _kind, real=True)
+for _kind in ("Abs", "Mish", "Relu", "Sign", "Softsign"):
     _unary(_kind.lower(), _kind)
-for _kind in ["Mish", "Relu", "Sigmoid", "Softsign", "Tanh"]:
-    _unary(_kind.lower(), _kind)
-
-
-def truncate(build: Scope, x: Value) -> Value:
-    return build.Mul(build.Sign(x), build.Floor(build.Abs(x))) if x.dtype in dtypes.FLOATS else x
-
-
 _unary("assign conj share_data memcpy memcpy_d2h memcpy_h2d", lambda build, x: x)
 _unary("ceil", lambda build, x: build.Ceil(x) if x.dtype in dtypes.FLOATS else x)
 _unary("floor", lambda build, x: build.Floor(x) if x.dtype in dtypes.FLOATS else x)
-_unary("trunc", truncate)
+_unary("trunc", Scope.truncate)
 _unary("square", lambda build, x: build.Mul(x, x))
-_unary("rsqrt", lambda build, x: build.Reciprocal(build.Sqrt(x)))
-_unary("expm1", lambda build, x: build.Sub(build.Exp(x), 1))
-_unary("log1p", lambda build, x: build.Log(build.Add(x, 1)))
-_unary("log2", lambda build, x: build.Div(build.Log(x), math.log(2)))
-_unary("log10", lambda build, x: build.Div(build.Log(x), math.log(10)))
+_unary("rsqrt", lambda build, x: build.Reciprocal(build.Sqrt(x)), real=True)
+_unary("expm1", _expm1, real=True)
+_unary("log1p", _log1p, real=True)
+_unary("log2", lambda build, x: build.Div(build.Log(x), math.log(2)), real=True)
+_unary("log10", lambda build, x: build.Div(build.Log(x), math.log(10)), real=True)
 _unary("isnan", lambda build, x: build.IsNaN(_as_float(build, x)), legacy="isnan_v2")
 _unary("isinf", lambda build, x: build.IsInf(_as_float(build, x)), legacy="isinf_v2")
 _unary("isfinite", lambda build, x: build.Less(build.Abs(_as_float(build, x)), math.inf), legacy="isfinite_v2")
@@ -87,9 +82,7 @@ def nearest(build: Scope, x: Value, *, decimals: int = 0) -> Value:
         return build.Div(nearest(build, build.Mul(x, 10.0**decimals)), 10.0**decimals)
     if build.program.release >= (3, 1):  # halves go to the even side; before, away from zero
         return build.Round(x)
-    whole = truncate(build, x)
-    is_far = build.GreaterOrEqual(build.Abs(build.Sub(x, whole)), 0.5)
-    return build.Where(is_far, build.Add(whole, build.Sign(x)), whole)
+    return build.round_half_away(x)
 
 
 @translates("scale", "X ScaleTensor|scale -> Out")

@@ -1,0 +1,36 @@
+"""The steps around NonMaxSuppression by which detectors choose their boxes. Scores are [image, class, box]."""
+
+import math
+
+from mo.formats.translating import Translator
+from mo.ir import Value
+
+
+def best(build: Translator, scores: Value, count: int) -> list[Value]:
+    """The `count` best along the last axis, and their positions; all if there are fewer or `count` is -1."""
+    size = build.sizes(scores, -1)
+    return build.node("TopK", [scores, size if count < 0 else build.Min(size, count)], {}, 2).outputs
+
+
+def candidates_of(build: Translator, scores: Value, background: int, count: int = -1) -> Value:
+    """The scores, with -inf for the background's class and for all but the `count` best of each class."""
+    if background >= 0:
+        scores = build.Where(build.trailing(build.Equal(build.positions(scores, 1), background), 1), -math.inf, scores)
+    if count < 0:
+        return scores
+    values, places = best(build, scores, count)
+    return build.ScatterElements(build.fill(build.Shape(scores), -math.inf, scores.dtype), places, values, axis=2)
+
+
+def belongs(build: Translator, picks: Value, scores: Value) -> Value:
+    """[image, pick]: whether the pick, a row of (image, class, box), is in that image."""
+    return build.Equal(build.trailing(build.positions(scores, 0), 1), build.Gather(picks, 0, axis=1))
+
+
+def best_in_each_image(build: Translator, picks: Value, scores: Value, count: int) -> Value:
+    """They stay in their order."""
+    if count < 0:
+        return picks
+    by_image = build.Where(belongs(build, picks, scores), build.GatherND(scores, picks), -math.inf)
+    values, places = best(build, by_image, count)
+    return build.Gather(picks, build.Unique(build.Compress(places, build.flat(build.Greater(values, -math.inf)))))
