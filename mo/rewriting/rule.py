@@ -129,7 +129,15 @@ class Rule:
 _rules: Registry[Rule] = Registry("mo.passes")
 
 # Rules of an earlier release that have gone. `--skip` still takes their names.
-RETIRED = frozenset({"rows_as_matrices", "merge_additions", "merge_multiplications"})
+RETIRED = frozenset(
+    {
+        "rows_as_matrices",
+        "bias_and_residual_as_sum",
+        "bare_layer_normalization",
+        "merge_additions",
+        "merge_multiplications",
+    }
+)
 
 
 def _register(function: _Function, kinds: tuple[str | type[Op], ...] | None, stage: Stage, **traits: Any) -> _Function:

@@ -29,9 +29,9 @@ def has_kernel(name: str, opset: int) -> bool:
     return _lacking(name, opset) is not None
 
 
-def lacking_type(node: Node) -> str | None:
-    """Why onnxruntime could not run a node that can be written."""
-    opset = node.graph.model.opset
+def lacking_type(node: Node, opset: int | None = None) -> str | None:
+    """Why onnxruntime could not run a node that can be written, at the model's opset or at this one."""
+    opset = opset or node.graph.model.opset
     form = None if node.op.domain else node.op.encode(node, opset)
     if form is None or (known := signature("", form.op_type, opset)) is None:
         return None

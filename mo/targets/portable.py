@@ -16,11 +16,12 @@ class Portable(Target):
             return why
         opset = node.graph.model.opset
         # Without its kernel Attention still runs, from its definition, so lowering it would gain nothing.
-        converted = node.opset < opset and not node.op.domain and node.kind != "Attention"
-        if converted and has_kernel(node.kind, node.opset) and not has_kernel(node.kind, opset):
+        if node.opset == opset or node.op.domain or node.kind == "Attention" or not has_kernel(node.kind, node.opset):
+            return None
+        if node.opset < opset and not has_kernel(node.kind, opset):
             last = max(earlier for earlier in range(node.opset, opset) if has_kernel(node.kind, earlier))
             return f"onnxruntime runs it only up to opset {last}"
-        return None
+        return lacking_type(node) if has_kernel(node.kind, opset) and not lacking_type(node, node.opset) else None
 
     def objection(self, node: Node) -> str | None:
         return super().objection(node) or lacking_type(node)

@@ -1,16 +1,23 @@
-"""Spelled-out functions that onnxruntime fuses by itself, and would run slower with a constant missing."""
+"""Spelled-out activations and normalizations, which runtimes fuse only as long as none of their constants moves."""
 
 from __future__ import annotations
 
-from mo.ir import Node, Value, dtypes
-from mo.passes.common.scalar_arithmetic import number, squared
+from collections.abc import Iterator
+
+from mo.ir import Node, Value
+from mo.passes.common.scalar_arithmetic import close, number, squared
 
 
 def is_fused_by_runtimes(node: Node) -> bool:
-    return belongs_to_gelu(node) or is_gain_of_rms_normalization(node)
+    """Whether the node is arithmetic with a constant that such a pattern needs, or a normalization's mean."""
+    if node.kind == "ReduceMean":
+        return _is_statistic(node)
+    if node.kind not in ("Add", "Mul", "Div"):
+        return False
+    return _belongs_to_gelu(node) or _belongs_to_hard_swish(node) or _is_gain(node) or _is_shift(node)
 
 
-def belongs_to_gelu(node: Node) -> bool:
+def _belongs_to_gelu(node: Node) -> bool:
     """Whether it is one of the two Muls in x * 0.5 * (1 + erf(...)), or in the same with tanh."""
     if node.kind != "Mul":
         return False
@@ -28,27 +35,67 @@ def _is_gate(value: Value) -> bool:
     return add is not None and any(operand.made_by("Erf", "Tanh") for operand in add.inputs)
 
 
-def is_gain_of_rms_normalization(node: Node) -> bool:
-    """Whether it is the Mul in gain * (x / sqrt(mean(x * x) + e)), where x is not a layer normalization's x - mean."""
-    quotients = filter(None, (value.made_only_for("Div") for value in node.inputs)) if node.kind == "Mul" else ()
-    return any(root_mean_square(div) is not None and not div.inputs[0].made_by("Sub") for div in quotients)
+def _belongs_to_hard_swish(node: Node) -> bool:
+    """Whether it is the Add or the division in x * clip(x + 3, 0, 6) / 6, with or without the factor x."""
+    if node.kind == "Add":
+        reader = node.output.only_user
+        return reader is not None and _is_ramp(reader.output)
+    sixth = 6 if node.kind == "Div" else 1 / 6
+    for x, constant in node.both_orders():
+        if (factor := number(constant, x)) and close(factor, sixth, x.dtype):
+            product = x.made_by("Mul")
+            return any(map(_is_ramp, product.inputs if product else [x]))
+    return False
 
 
-def row_mean_of(value: Value) -> Value | None:
-    mean = value.made_only_for("ReduceMean")
-    if mean is None or not mean["keepdims"] or (axes := mean.input(1)) is None:
-        return None
-    return mean.inputs[0] if value.rank and axes.ints in ([-1], [value.rank - 1]) else None
+def _is_ramp(value: Value) -> bool:
+    clip = value.made_by("Clip")
+    add = clip and clip.inputs[0].made_by("Add")
+    if clip is None or add is None or [bound.scalar for bound in clip.inputs[1:]] != [0, 6]:
+        return False
+    return any(number(constant, x) == 3 for x, constant in add.both_orders())
 
 
-def root_mean_square(node: Node) -> float | None:
-    """The e, if the node is x / sqrt(mean(x * x) + e) along the last axis."""
-    x, root = node.inputs[0], node.inputs[1].made_only_for("Sqrt")
-    shifted = root and root.inputs[0].made_only_for("Add")
-    if shifted is None or x.dtype != dtypes.FLOAT:
-        return None
-    for mean, constant in (shifted.inputs, shifted.inputs[::-1]):
-        squares, epsilon = row_mean_of(mean), number(constant, mean)
-        if squares and squares.only_user and squared(squares) is x and epsilon is not None and 0 <= epsilon <= 1:
-            return epsilon
-    return None
+def _is_shift(node: Node) -> bool:
+    """Whether it adds a constant to a normalization's scaled result."""
+    return node.kind == "Add" and any(_is_gain(x.producer) for x in _beside_constant(node))
+
+
+def _is_gain(node: Node | None) -> bool:
+    """Whether it is the Mul in gain * (x / sqrt(mean(x * x) + e)), where x may be centred."""
+    return node is not None and node.kind == "Mul" and any(map(_is_normalized, _beside_constant(node)))
+
+
+def _beside_constant(node: Node) -> Iterator[Value]:
+    return (x for x, constant in node.both_orders() if constant.const is not None)
+
+
+def _is_normalized(value: Value) -> bool:
+    """Half precision is cast around the statistics."""
+    cast = value.made_by("Cast")
+    quotient = (cast.inputs[0] if cast else value).made_by("Div")
+    root = quotient and quotient.inputs[1].made_by("Sqrt")
+    shifted = root and root.inputs[0].made_by("Add")
+    return shifted is not None and any(_is_mean_square(x.producer) for x in _beside_constant(shifted))
+
+
+def _is_statistic(mean: Node) -> bool:
+    """Whether it is one of the means in (x - mean(x)) / sqrt(mean(square(x - mean(x))) + e)."""
+    reader = mean.output.only_user
+    if reader is None or reader.kind not in ("Sub", "Add"):
+        return False
+    if reader.kind == "Sub":
+        return _is_along_last_axis(mean) and reader.inputs[0] is mean.inputs[0]
+    root = reader.output.only_user
+    return root is not None and root.kind == "Sqrt" and _is_mean_square(mean)
+
+
+def _is_mean_square(node: Node | None) -> bool:
+    return node is not None and _is_along_last_axis(node) and squared(node.inputs[0]) is not None
+
+
+def _is_along_last_axis(mean: Node) -> bool:
+    """Runtimes fuse normalizations over no other."""
+    axes = mean.input(1) if mean.kind == "ReduceMean" and mean["keepdims"] else None
+    shape = mean.output.info.shape
+    return axes is not None and (axes.ints == [-1] or (shape is not None and axes.ints == [len(shape) - 1]))

@@ -13,12 +13,23 @@ from typing import NamedTuple
 
 from mo.ir import Graph, Node, Tensor, Value, dtypes
 from mo.ir.tensor import SparseTensor, transposed
+from mo.ops.elementwise import Elementwise
 from mo.ops.formula import Formula
 from mo.ops.movement import permutation
 from mo.passes.layout.permuting import NEW, Layout, Perm, Permutable, composed, identity, inverse, order_of, permutable
 from mo.rewriting.rule import Rewrite
 
 _USUAL_SIZE = 32  # stands for a dynamic size when tensors are weighed
+_COMPUTES_NO_SUM = (
+    "Cast",
+    "QuantizeLinear",
+    "DequantizeLinear",
+    "Resize",
+    "ReduceMax",
+    "ReduceMin",
+    "ArgMax",
+    "ArgMin",
+)
 _TRANSPOSABLE = dtypes.FLOATS | dtypes.INTEGERS | {dtypes.BOOL, dtypes.STRING}
 
 
@@ -90,12 +101,15 @@ class LayoutPlan:
             return None
         if node not in self._members:
             found = permutable(node)
-            self._members[node] = found if found and self._can_be_built(node) else None
+            self._members[node] = found if found and self._may_change(node) else None
         return self._members[node]
 
-    def _can_be_built(self, node: Node) -> bool:
-        """One node that the rewriter refuses would cost the whole rewrite."""
-        return not node.op.standard or not self.build.target.objection(node)
+    def _may_change(self, node: Node) -> bool:
+        target = self.build.target
+        # Another order of the axes is another order of a sum's terms, and no longer the pattern that was to be kept.
+        if not _is_order_free(node) and (self.build.exact or target.keeps(node)):
+            return False
+        return not node.op.standard or not target.objection(node)  # one refused node would cost the whole rewrite
 
     def looks_through(self, node: Node | None) -> bool:
         if node is None or node.kind != "Transpose" or node.graph is not self.graph:
@@ -124,7 +138,7 @@ class LayoutPlan:
                 elif reader.kind != Formula.kind:  # any layout has the sizes
                     origin.readers.append((reader, position))
                     origin.wanted[perm] += 1
-        misplaced = root.dtype not in _TRANSPOSABLE or any(map(_borders_quantization, origin.views))
+        misplaced = root.dtype not in _TRANSPOSABLE or _splits_quantization(origin)
         elements = math.prod(dim if isinstance(dim, int) else _USUAL_SIZE for dim in root.shape)
         origin.transposing = Cost(misplaced, 1, elements)
         origin.cost = origin.priced()
@@ -190,8 +204,18 @@ class LayoutPlan:
                         self.build.replace(value, supplied(origin, perm))
 
 
-def _borders_quantization(value: Value) -> bool:
-    return bool(value.made_by("DequantizeLinear")) or any(user.kind == "QuantizeLinear" for user, _ in value.uses)
+def _is_order_free(node: Node) -> bool:
+    return bool(node.op.moves) or isinstance(node.op, Elementwise) or node.kind in _COMPUTES_NO_SUM
+
+
+def _splits_quantization(origin: Origin) -> bool:
+    """Whether a Transpose of it would lie within a chain of operators, each between dequantizers and quantizers."""
+    value, readers = origin.value, {reader.kind for reader, _ in origin.readers if reader is not reader.graph.sink}
+    if value.made_by("DequantizeLinear"):
+        return bool(readers)
+    if value.made_by("QuantizeLinear"):
+        return "DequantizeLinear" in readers
+    return value.producer is not None and "QuantizeLinear" in readers
 
 
 class _Supply(NamedTuple):

@@ -27,7 +27,7 @@ class Move(NamedTuple):
     is_guess: bool = False  # the tensor that asks for it lacks some of the node's axes
 
 
-@graph_rule(stage=Stage.LAYOUT)
+@graph_rule(stage=Stage.LAYOUT, exact=True)
 def permute_regions(graph: Graph, build: Rewrite) -> None:
     """f(transpose(x), axes) = transpose(f(x, permuted axes)), over whole regions, where fewer nodes remain."""
     if graph.cannot_run:
@@ -42,7 +42,7 @@ def permute_regions(graph: Graph, build: Rewrite) -> None:
             permute_regions(body, build)
 
 
-@rule(Formula.kind)
+@rule(Formula.kind, exact=True)
 def sizes_before_transpose(node: Node, build: Rewrite) -> Values:
     """shape(transpose(x, p))[i] = shape(x)[p[i]]"""
     for at, value in enumerate(node.inputs):
@@ -131,7 +131,8 @@ class _Search:
     def _pays(self, change: Cost) -> bool:
         build = self.plan.build
         affordable = change.stored <= 0 or self.plan.change.stored <= build.budget
-        return change.nodes < 0 and change.misplaced <= 0 and change.elements <= _NEGLIGIBLE and affordable
+        better = min(change.nodes, change.misplaced) < 0 and max(change.nodes, change.misplaced) <= 0
+        return better and change.elements <= _NEGLIGIBLE and affordable
 
 
 def _move(member: Permutable, port: tuple[int, ...], order: Perm) -> Move:

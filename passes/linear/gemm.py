@@ -14,8 +14,11 @@ from mo.rewriting.rule import Rewrite, Stage, rule
 
 
 def _as_gemm(node: Node | None) -> bool:
-    """Whether it is a Gemm, or a MatMul that could be one."""
+    """Whether it is a Gemm, or a MatMul that may become one."""
     if node is None or node.kind not in ("MatMul", "Gemm") or node.output.dtype not in dtypes.FLOATS:
+        return False
+    # Some quantizers look for weights in a MatMul only, so an ONNX file's choice stands.
+    if node.kind == "MatMul" and node.inputs[1].const is not None and node.graph.model.source_format == "ONNX":
         return False
     return node.inputs[0].rank == node.inputs[1].rank == 2 and not is_quantized(node)
 
@@ -75,6 +78,19 @@ def scale_into_gemm(node: Node, build: Rewrite) -> Values:
     if all(float(limits.smallest_normal) <= abs(factor) <= float(limits.max) for factor in factors.values()):
         return build.Gemm(*product.inputs, **product.attrs | factors)
     return None
+
+
+@rule("Add", stage=Stage.WEIGHTS)
+def bias_into_convolution(node: Node, build: Rewrite) -> Values:
+    """conv(x, W) + b = conv(x, W, b), where W is dequantized or computed"""
+    x, affine = affine_of(node) or (node.output, None)
+    conv = x.made_only_for("Conv", "ConvTranspose")
+    if affine is None or conv is None or conv.input(2) or stored(conv.inputs[1]) or not affine.axes <= {1 - x.rank}:
+        return None
+    if not isinstance(channels := x.shape[1], int):
+        return None
+    bias = build.constant(np.broadcast_to(affine.shift.ravel(), channels), x.dtype)
+    return build.like(conv, [*conv.inputs[:2], bias]).output
 
 
 @rule("Conv", "ConvTranspose", "Gemm", "LayerNormalization", stage=Stage.WEIGHTS)

@@ -1,4 +1,4 @@
-"""A Pad becomes the padding of the convolutions or pools that read it."""
+"""A Pad becomes the padding of the convolutions or pools that read it, and a Slice that of a transposed convolution."""
 
 from __future__ import annotations
 
@@ -6,24 +6,30 @@ import math
 from typing import Any
 
 from mo.ir import Node, Value, Values
-from mo.ops.conv_pool import pads_to_same, windows
-from mo.ops.movement import Pad
+from mo.ops.conv_pool import Window, pads_to_same, windows
+from mo.ops.movement import Pad, permutation
+from mo.ops.slice import Slice
 from mo.rewriting.rule import Rewrite, Stage, rule
 from mo.symbolic import surely_at_least, surely_nonzero
 
 
-@rule("Pad", stage=Stage.WEIGHTS)
+@rule("Pad", stage=Stage.WEIGHTS, exact=True)
 def pad_into_windows(node: Node, build: Rewrite) -> Values:
     """conv(pad(x, p), pads=q) = conv(x, pads=p + q), and the same for pools, where every reader takes it"""
     x, given = node.inputs[0], node.input(2)
-    widths = Pad().widths(node)
+    widths, padded = Pad().widths(node), node.output
+    transpose = user if (user := padded.only_user) and user.kind == "Transpose" else None
+    if widths and transpose:  # a network with channels last pads before it turns to channels first
+        widths, padded = [widths[axis] for axis in permutation(transpose)], transpose.output
     if node["mode"] != "constant" or widths is None or len(widths) < 3 or widths[:2] != [(0, 0), (0, 0)]:
         return None
     added = [width for side in (0, 1) for pair in widths[2:] if isinstance(width := pair[side], int) and width >= 0]
     if len(added) < 2 * len(widths[2:]):
         return None
     fill = 0 if given is None else given.scalar
-    uses = list(node.output.uses)
+    uses = list(padded.uses)
+    if transpose:
+        x = build.like(transpose, [x]).output
     changes = [
         _changes(reader, x, added, fill) if position == 0 and reader.graph is node.graph else None
         for reader, position in uses
@@ -34,13 +40,36 @@ def pad_into_windows(node: Node, build: Rewrite) -> Values:
     return None
 
 
+@rule("Slice", stage=Stage.WEIGHTS, exact=True)
+def crop_into_transposed_convolution(node: Node, build: Rewrite) -> Values:
+    """conv_transpose(x, pads=p)[a : -b] = conv_transpose(x, pads=p + [a, b])"""
+    full = node.inputs[0]
+    conv = full.made_only_for("ConvTranspose")
+    if conv is None or pads_to_same(conv) or "output_shape" in conv.attrs or not (spans := Slice().spans(node)):
+        return None
+    if min(spans) < 2 or any(span.step != 1 or not surely_nonzero(span.length) for span in spans.values()):
+        return None
+    starts = [spans[axis].start if axis in spans else 0 for axis in range(2, full.rank)]
+    ends = [
+        size - left - start for size, left, start in zip(full.shape[2:], node.output.shape[2:], starts, strict=True)
+    ]
+    if not all(isinstance(width, int) for width in (*starts, *ends)):
+        return None
+    steps = windows(conv, conv.inputs[1].shape[2:])
+    pads = [own + more for own, more in zip(_own_pads(steps), [*starts, *ends], strict=True)]
+    return build.like(conv, conv.inputs, pads=pads, auto_pad=None).output
+
+
+def _own_pads(steps: list[Window]) -> list[int]:
+    return [step.before for step in steps] + [step.after for step in steps]
+
+
 def _changes(reader: Node, x: Value, added: list[int], fill: Any) -> dict[str, Any] | None:
     """The attributes with which the reader does the padding itself."""
     if reader.kind not in ("Conv", "AveragePool", "MaxPool") or len(reader.outputs) > 1 or pads_to_same(reader):
         return None
     kernel = reader.inputs[1].shape[2:] if reader.kind == "Conv" else reader["kernel_shape"]
-    steps = windows(reader, kernel)
-    own = [step.before for step in steps] + [step.after for step in steps]
+    own = _own_pads(windows(reader, kernel))
     pads = [mine + more for mine, more in zip(own, added, strict=True)]
     changes = {"pads": pads, "auto_pad": None}
     if reader.kind == "Conv":
@@ -61,7 +90,7 @@ def _changes(reader: Node, x: Value, added: list[int], fill: Any) -> dict[str, A
 
 def _is_non_negative(x: Value) -> bool:
     """Then a zero never wins a window that also holds an element of x."""
-    node = x.producer
+    node = (turn.inputs[0] if (turn := x.made_by("Transpose")) else x).producer
     if node is not None and node.kind == "Clip":
         low, high = node.input(1), node.input(2)
         return all(end is not None and end.scalar is not None and end.scalar >= 0 for end in (low, high or low))

@@ -7,11 +7,10 @@ import math
 import numpy as np
 
 from mo.ir import Array, ArrayTensor, Node, Values, dtypes
-from mo.passes.linear.affine import is_half
 from mo.passes.linear.layers import Linear, layer_of
 from mo.rewriting.rule import Rewrite, Stage, rule
 
-_MOST_WEIGHTS = 1 << 22  # they are multiplied in memory
+MOST_WEIGHTS = 1 << 22  # they are multiplied in memory
 
 
 def _mixes_channels_only(linear: Linear) -> bool:
@@ -28,7 +27,9 @@ def merge_consecutive_products(node: Node, build: Rewrite) -> Values:
     """B (A x + a) + b = (B A) x + (B a + b), where B A is no larger than A and B together"""
     inner = layer_of(node)
     outer = inner and layer_of(inner.result.only_user)
-    if inner is None or outer is None or outer.linear.rank != inner.linear.rank or is_half(node.output.dtype):
+    if inner is None or outer is None or outer.linear.rank != inner.linear.rank:
+        return None
+    if node.output.dtype not in (dtypes.FLOAT, dtypes.DOUBLE):
         return None
     first, second = inner.linear, outer.linear
     # The one that has a window keeps its attributes.
@@ -37,7 +38,7 @@ def merge_consecutive_products(node: Node, build: Rewrite) -> Values:
         return None
     size = second.channels(second.gives) * first.channels(first.takes) * math.prod(kept.weights.shape[2:])
     freed = sum(linear.weights.size for linear in (first, second) if len(linear.node.inputs[1].uses) == 1)
-    if size > freed or first.weights.size + second.weights.size > _MOST_WEIGHTS:
+    if size > freed or first.weights.size + second.weights.size > MOST_WEIGHTS:
         return None
     a, b = _by_output(first), _by_output(second)
     if kept is first:

@@ -9,7 +9,6 @@ import numpy as np
 
 from mo.ir import ArrayTensor, Node, Value, Values, dtypes
 from mo.passes.common.kinds import RESHAPES
-from mo.passes.common.rounding import is_cut_to_steps
 from mo.passes.linear.affine import AFFINE_KINDS, Affine, affine_of, is_half
 from mo.passes.linear.commuting import crossed
 from mo.passes.linear.layers import is_quantized, linear_of
@@ -25,7 +24,7 @@ _EPSILON = 1e-5
 
 def _movable(build: Rewrite, node: Node | None) -> tuple[Value, Affine] | None:
     found = None if node is None else affine_of(node)
-    if node is None or found is None or build.target.keeps(node) or is_cut_to_steps(node.output):
+    if node is None or found is None or build.target.keeps(node):
         return None
     # Adding a huge number and taking it away again is a way to round.
     rounds = node.kind in ("Add", "Sub") and abs(found[1].shift).max() >= (512 if is_half(node.output.dtype) else 2**11)
@@ -47,6 +46,13 @@ def _pair(build: Rewrite, node: Node) -> tuple[list[Node], Value, Affine] | None
 @rule(*AFFINE_KINDS, stage=Stage.WEIGHTS)
 def affine_into_producer(node: Node, build: Rewrite) -> Values:
     """(W x + b) * s + t = (W * s) x + (b * s + t), also for a normalization, and across what the map commutes with"""
+    # A scale does not leave its shift behind: the two are a batch normalization, which every runtime knows.
+    reader = node.output.only_user if node.kind in ("Mul", "Div") else None
+    if reader and (pair := _pair(build, reader)) and _is_batch_normalization(*pair[1:]):
+        nodes, x, affine = pair
+        if plan := plan_backward({(node, node.inputs.index(x)): affine}, build.target):
+            carry_out(build, plan, nodes, {reader.output: x})
+        return None
     return _into_producers(build, [node])
 
 
@@ -80,9 +86,9 @@ def scale_past_shift(node: Node, build: Rewrite) -> Values:
     if (pair := _pair(build, node)) is None or is_half(node.output.dtype):
         return None
     nodes, x, affine = pair
-    if not (affine.scales and affine.scale.all()) or not (search := Search(build.target)).settles(
-        node.output, affine.scaling
-    ):
+    if _is_batch_normalization(x, affine) or not (affine.scales and affine.scale.all()):
+        return None
+    if not (search := Search(build.target)).settles(node.output, affine.scaling):
         return None
     if (shifted := Affine(shift=affine.shift / affine.scale).build(build, x)) is not None:
         carry_out(build, search.plan, nodes, {node.output: shifted})
@@ -116,6 +122,11 @@ def affine_maps_as_one_node(node: Node, build: Rewrite) -> Values:
     if (pair := _pair(build, node)) and _suits_batch_normalization(*pair[1:]):
         return _batch_normalization(build, *pair[1:])
     return None
+
+
+def _is_batch_normalization(x: Value, affine: Affine) -> bool:
+    """As exporters spell one out: a scale and a shift for each channel of an image."""
+    return bool(affine.axes) and affine.shifts and _suits_batch_normalization(x, affine)
 
 
 def _suits_batch_normalization(x: Value, affine: Affine) -> bool:

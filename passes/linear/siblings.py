@@ -77,7 +77,7 @@ def merge_siblings(node: Node, build: Rewrite) -> Values:
     return None
 
 
-@rule("MatMulInteger", stage=Stage.MERGE)
+@rule("MatMulInteger", stage=Stage.MERGE, exact=True)
 def merge_quantized_siblings(node: Node, build: Rewrite) -> Values:
     """f(x @ A), f(x @ B) = split(f(x @ concat(A, B))) for integers, where f includes the scaling back to floats"""
     group = [sibling for sibling in _siblings(node) if _is_quantized_alike(node, sibling)]
@@ -107,7 +107,7 @@ def _is_quantized_alike(node: Node, other: Node) -> bool:
     )
 
 
-@rule("Split", stage=Stage.MERGE)
+@rule("Split", stage=Stage.MERGE, exact=True)
 def split_later(node: Node, build: Rewrite) -> Values:
     """f(a), f(b) = split(f(x)) where a, b = split(x), as for the rotation of queries and keys"""
     x = node.inputs[0]

@@ -30,7 +30,11 @@ def test_a_residual_block_with_several_entries_and_exits():
         t2 = {FIRST}(e) c2 = Conv(t2, w) c = {LAST}(c2) m = Mul(c, s)
         y = ReduceMean<axes=[1,2], keepdims=0>(m) }}"""
     assert_rewrites(
-        text, to="Transpose Conv Relu Conv Add Tanh Conv Mul ReduceMean", by="permute_regions", w=weights(3, 3, 1, 1)
+        text,
+        to="Transpose Conv Relu Conv Add Tanh Conv Mul ReduceMean",
+        by="permute_regions",
+        skip="linear",
+        w=weights(3, 3, 1, 1),
     )
 
 
@@ -153,3 +157,24 @@ def test_any_graph_keeps_its_result_and_never_grows(steps):
     assert_same(source, result, sizes=[2])
     assert len(result.graph.node) <= len(mo.optimize(source, skip="layout").graph.node)
     assert len(mo.optimize(result).graph.node) == len(result.graph.node)
+
+
+def test_the_transposes_at_the_ends_leave_a_quantized_operator_whole():
+    text = f"""(uint8[N,4,4,3] x) => (y) {{
+        d = DequantizeLinear(x, scale) t = {FIRST}(d) c = Conv(t, w) b = {LAST}(c) y = QuantizeLinear(b, scale) }}"""
+    to = "Transpose DequantizeLinear Conv QuantizeLinear Transpose"
+    graph = assert_rewrites(text, to=to, by="permute_regions", scale=np.float32(0.5), w=np.ones((2, 3, 1, 1), "f"))
+    assert kinds(graph) == to.split()
+
+
+def test_a_squeeze_and_excitation_block():
+    steps = f"""m = ReduceMean<axes=[1,2], keepdims=0>(a) r = Reshape(m, column)
+        t = {FIRST}(r) c = Conv(t, w) e = {LAST}(c) g = Sigmoid(e) b = Mul(a, g)"""
+    to = "ReduceMean Conv Sigmoid Mul"
+    assert_rewrites(between_transposes(steps), to=to, by="permute_regions", column=[-1, 1, 1, 3], w=weights(3, 3, 1, 1))
+
+
+@pytest.mark.parametrize(("kind", "left"), [("ReduceSum", 3), ("ReduceMax", 1)])
+def test_exact_rewriting_keeps_the_order_of_a_sum(kind, left):
+    source = parse(between_transposes(f"b = {kind}(a, last)"), 18, last=[3])
+    assert len(mo.optimize(source, exact=True, skip="transposes").graph.node) == left

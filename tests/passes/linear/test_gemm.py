@@ -84,3 +84,18 @@ def test_reshapes_that_regroup_the_rows_stay(normal):
 def test_an_empty_product_still_adds_its_term(normal):
     text = "(float[2,K] a, float[K,3] b) => (y) { p = MatMul(a, b) y = Add(p, c) }"
     assert_rewrites(text, to="Gemm", by="sum_into_gemm", c=normal(3), sizes=(0,))
+
+
+def test_weights_stay_in_their_matmul(normal):
+    text = "(float[M,4] a) => (y) { p = MatMul(a, w) y = Add(p, c) }"
+    assert_keeps(text, despite="sum_into_gemm", w=normal(4, 3), c=normal(3))
+
+
+@pytest.mark.parametrize(("shape", "to"), [((3, 1, 1), "DequantizeLinear Conv"), ((3,), None)])
+def test_a_bias_joins_a_convolution_with_quantized_weights(shape, to, normal):
+    text = "(float[N,2,3,3] x) => (y) { w = DequantizeLinear(q, s) c = Conv(x, w) y = Add(c, b) }"
+    weights = {"q": np.int8(9 * normal(3, 2, 1, 1)), "s": np.float32(0.1), "b": normal(*shape)}
+    if to:
+        assert_rewrites(text, to=to, by="bias_into_convolution", **weights)
+    else:
+        assert_keeps(text, despite="bias_into_convolution", **weights)

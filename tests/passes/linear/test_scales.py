@@ -32,7 +32,7 @@ def test_arithmetic_joins_the_gemm_before_it(step, attrs, normal):
 @pytest.mark.parametrize(
     ("shape", "before", "after", "to"),
     [
-        ("N,4", "Identity(p)", "Identity(n)", "Gemm"),
+        ("N,4", "Identity(p)", "Identity(n)", "MatMul Add"),
         ("N,5,4", "Flatten<axis=2>(p)", "Reshape(n, back)", "MatMul Add"),
         ("N,T,4", "Transpose<perm=[0,2,1]>(p)", "Transpose<perm=[0,2,1]>(n)", "MatMul Add"),
     ],
@@ -194,7 +194,7 @@ def test_batch_normalization_joins_the_convolution_after_it(call, weights, norma
 @pytest.mark.parametrize("call", ["Conv<pads=[1,1,1,1]>", 'Conv<auto_pad="SAME_UPPER">', "ConvTranspose<group=2>"])
 def test_only_the_scale_passes_padding(call, normal):
     text = f"(float[N,4,H,W] x) => (y) {{ a = Mul(x, s) n = Add(a, t) y = {call}(n, w) }}"
-    weights = {"w": normal(4, 4, 3, 3), "s": normal(4, 1, 1), "t": normal(4, 1, 1)}
+    weights = {"w": normal(4, 4, 3, 3), "s": f32(0.3), "t": f32(2)}
     assert_rewrites(text, to=f"Add {call.partition('<')[0]}", by="scale_past_shift", **weights)
 
 
@@ -264,3 +264,11 @@ def test_batch_normalization_joins_a_deformable_convolution(normal, statistics):
         c = DeformConv(x, w, offsets)  y = BatchNormalization(c, g, h, m, v)
     }"""
     assert_rewrites(text, to="DeformConv", by=BACKWARD, opset=19, w=normal(3, 2, 2, 2), **statistics(3))
+
+
+@pytest.mark.parametrize("last", ["Identity(n)", "Conv<pads=[1,1,1,1]>(n, w)"])
+def test_a_spelled_out_batch_normalization_is_not_split(last, normal):
+    text = f"(float[N,2,H,W] x) => (y) {{ c = Conv(x, w) r = Relu(c) a = Mul(r, s) n = Add(a, t) y = {last} }}"
+    to = "Conv Relu BatchNormalization" + " Conv" * last.startswith("Conv")
+    weights = {"w": normal(2, 2, 3, 3), "s": f32([[[2]], [[3]]]), "t": normal(2, 1, 1)}
+    assert_rewrites(text, to=to, by="affine_maps_as_one_node", sizes=(3, 5), **weights)
