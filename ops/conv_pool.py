@@ -250,15 +250,14 @@ class AveragePool(Pool):
         if not self._changes_divisor(node, build.opset):
             return None
         x, steps = node.inputs[0], windows(node, node["kernel_shape"])
-        before, after = ([0, 0, *(step[side] for step in steps)] for side in (2, 3))
-        ends = build.constant(after)
+        ends = build.constant([0, 0, *(step.after for step in steps)])
         if node.opset < 19:
             room = [0, 0, *(step.extent - step.before for step in steps)]
             short = build.Sub(room, build.Shape(x))
             # Of an input that is shorter by a whole stride, the result is empty and must stay so.
             reached = build.Less(short, [1, 1, *(step.after + step.stride for step in steps)])
             ends = build.Where(reached, build.Max(short, ends), ends)
-        padded = build.Pad(x, build.Concat(before, ends, axis=0))
+        padded = build.Pad(x, build.Concat([0, 0, *(step.before for step in steps)], ends, axis=0))
         return build.AveragePool(padded, **{**node.attrs, "pads": None, "count_include_pad": None})
 
 

@@ -79,6 +79,7 @@ class FixedPoint(Trips):
         super().__init__()
         self._initial = initial
         self._before: list[Info] = []
+        self._always: list[Info] = []
         if len(body.outputs) < len(initial):
             raise ModelError("its body has too few outputs")
 
@@ -88,7 +89,9 @@ class FixedPoint(Trips):
 
         # Each round of an outer loop infers the inner ones again. Starting those afresh would double the time.
         token = _settled.set(settled := _settled.get({}))
-        state = list(map(settled[body].widened, settled[body]._always, initial) if body in settled else initial)
+        state: list[Info] = list(initial)
+        if earlier := settled.get(body):
+            state = list(map(earlier.widened, earlier._always, initial))
         try:
             while True:
                 self._after = infer_body(body, inputs)

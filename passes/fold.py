@@ -21,7 +21,7 @@ from mo.ir import (
     dtypes,
 )
 from mo.ir.tensor import DeclinedError, FileTensor, SparseTensor, digest
-from mo.passes.common.kinds import has_one_result
+from mo.passes.common.kinds import has_one_result, is_summed_over
 from mo.rewriting.rule import Rewrite, Stage, graph_rule, rule
 
 _NODE_BYTES = 24  # the least that a node and its stored type take in a file, beside their names
@@ -120,7 +120,7 @@ def fold_constant(node: Node, build: Rewrite) -> Values:
 def _may_fold(node: Node, build: Rewrite) -> bool:
     if build.exact:  # an operand that is constant but not folded may come from an inexact node
         unfolded = any(value.const is not None and value.graph is not None for value in node.inputs)
-        if unfolded or node.bodies or not has_one_result(node):
+        if unfolded or node.bodies or not has_one_result(node) or any(map(is_summed_over, node.outputs)):
             return False
     return all(value.const is not None for value in node.outputs if value.uses)
 

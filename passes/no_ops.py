@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from mo.ir import Node, Value, Values, dtypes
 from mo.ops.common import same_shape
+from mo.passes.common.kinds import is_summed_over
 from mo.rewriting.rule import Rewrite, Stage, rule
 
 _NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1, "Pow": 1, "And": True, "Or": False, "Xor": False}
@@ -24,7 +25,8 @@ def as_output_of(node: Node, value: Value, build: Rewrite) -> Value | None:
 @rule("Identity", stage=Stage.FOLD, exact=True)
 def identity(node: Node, build: Rewrite) -> Values:
     """identity(x) = x"""
-    return node.inputs[0]
+    x = node.inputs[0]
+    return None if build.exact and x.const is not None and is_summed_over(node.output) else x
 
 
 @rule("Dropout", exact=True)
@@ -35,9 +37,10 @@ def inference_dropout(node: Node, build: Rewrite) -> Values:
         return None
     if len(node.outputs) == 1 or not node.outputs[1].uses:
         return x
-    if node.opset < 12:  # onnxruntime leaves the mask of the old versions unset
+    # onnxruntime leaves the mask of the old versions unset, and one of computed size would take two nodes.
+    if node.opset < 12 or x.static_shape is None:
         return None
-    return [x, build.Expand(build.constant(True, dtypes.BOOL), build.Shape(x))]
+    return [x, build.Expand(build.constant(True, dtypes.BOOL), list(x.static_shape))]
 
 
 @rule(*_NEUTRAL, exact=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import reduce
 from typing import Any
 
@@ -11,13 +11,16 @@ import numpy as np
 
 from mo.symbolic.expr import Atom, Dim, Kind, Symbol, symbols_of
 
-_FUNCTIONS: dict[Kind, Callable[..., Any]] = {
-    Kind.FLOOR_DIV: lambda dividend, divisor: dividend // (divisor + (divisor == 0)),
-    Kind.MIN: lambda *args: reduce(np.minimum, args),
-    Kind.MAX: lambda *args: reduce(np.maximum, args),
-    Kind.BROADCAST: lambda *args: reduce(lambda left, right: np.where(left == 1, right, left), args),
-    Kind.NON_NEGATIVE: lambda gap: 1 * (gap >= 0),
-}
+
+def _apply(kind: Kind, args: list[Any]) -> Any:
+    match kind:
+        case Kind.FLOOR_DIV:
+            return args[0] // (args[1] + (args[1] == 0))  # a model cannot run where the divisor is 0
+        case Kind.BROADCAST:
+            return reduce(lambda left, right: np.where(left == 1, right, left), args)
+        case Kind.NON_NEGATIVE:
+            return 1 * (args[0] >= 0)
+    return reduce(np.minimum if kind is Kind.MIN else np.maximum, args)
 
 
 class Evaluator:
@@ -34,7 +37,7 @@ class Evaluator:
     def _atom(self, atom: Atom) -> Any:
         if atom not in self._known:
             if atom.args:
-                self._known[atom] = _FUNCTIONS[atom.kind](*map(self, atom.args))
+                self._known[atom] = _apply(atom.kind, list(map(self, atom.args)))
             else:
                 self._known[atom] = math.nan if atom.binding is None else self(atom.binding)
         return self._known[atom]

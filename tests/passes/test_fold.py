@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import mo.ops
-from mo.testing import assert_keeps, assert_rewrites, assert_same, parse
+from mo.testing import assert_keeps, assert_rewrites, assert_same, parse, run
 
 WEIGHT = np.random.default_rng(0).standard_normal((256, 256), "f")
 
@@ -158,3 +158,10 @@ def test_only_correctly_rounded_operators_fold_exactly():
     source = parse("(float[4] x) => (y) { a = Mul(w, w) b = Sin(a) c = Neg(b) y = Max(x, c) }", w=WEIGHT[0, :4])
     assert kinds(mo.optimize(source, exact=True)) == ["Sin", "Neg", "Max"]
     assert kinds(mo.optimize(source)) == ["Max"]
+
+
+@pytest.mark.parametrize("kind", ["Transpose", "Identity"])
+def test_exact_rules_do_not_let_a_runtime_pack_computed_weights(kind):
+    source = parse(f"(float[N,256] x) => (y) {{ t = {kind}(w) y = MatMul(x, t) }}", w=WEIGHT)
+    feed = {"x": WEIGHT[:1]}
+    np.testing.assert_array_equal(run(mo.optimize(source, exact=True), feed), run(source, feed))
