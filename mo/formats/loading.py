@@ -45,6 +45,13 @@ _FORMATS = {
         (".pdmodel", ".pdiparams"),
         takes_folders=True,
     ),
+    "TensorFlow Lite": _Format("mo.formats.tflite:read_tflite", rb".{4}TFL3", (".tflite",)),
+    "TensorFlow": _Format(
+        "mo.formats.tensorflow:read_tensorflow",
+        rb"\x08\x01\x12%b\x0a|\x0a%b\x0a%b[ -~]+\x12|model_checkpoint_path:" % (LENGTH, LENGTH, LENGTH),
+        (".index", ".meta", ".data-00000-of-00001"),
+        takes_folders=True,
+    ),
 }
 
 

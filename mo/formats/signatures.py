@@ -7,6 +7,7 @@ import re
 HEAD_BYTES = 512  # enough to tell them all
 
 _EXPORT = "export it to ONNX first"
+_KERAS = "load it in Keras, and write a SavedModel with model.export(folder)"
 LENGTH = rb"[\x80-\xff]{0,4}[\x00-\x7f]"
 _FORMATS = {
     rb"\Z": "empty",
@@ -14,16 +15,15 @@ _FORMATS = {
     rb"(?i)\s*<(!doctype html|html|head|body)": "an HTML page; perhaps its download failed",
     rb"(<\?xml[^>]*>)?\s*<net ": "an OpenVINO model; convert the ONNX or Paddle model that it was made from",
     rb"PK\x03\x04.{26}[^/]*/(data\.pkl|data/|\.data/|\.format_version|version)": f"a PyTorch checkpoint; {_EXPORT}",
+    rb"PK\x03\x04.{26}(metadata|config)\.json": f"a Keras model; {_KERAS}",
     rb"PK\x03\x04": "a zip archive; unpack it first",
     rb"\x1f\x8b|.{257}ustar": "a tar or gzip archive; unpack it first",
     rb"\x80[\x02-\x05]": f"a Python pickle, such as a PyTorch or Paddle checkpoint; {_EXPORT}",
-    rb"\x89HDF": f"an HDF5 file, such as a Keras model; {_EXPORT}",
-    rb".{4}TFL3": f"a TensorFlow Lite model; {_EXPORT}",
+    rb"\x89HDF": f"an HDF5 file, such as a Keras model; {_KERAS}",
     rb".{4}ORTM": "in onnxruntime's own format; convert the ONNX model that it was made from",
     rb"GGUF": "a GGUF file, which holds weights but no graph",
     rb'.{4}\x00{4}\{"': "a safetensors file, which holds weights but no graph",
-    rb"\x08\x01\x12" + LENGTH + rb"\x0a": f"a TensorFlow SavedModel; {_EXPORT}",
-    rb"\x0a" + LENGTH + rb"\x0a" + LENGTH + rb"[ -~]+\x12": f"a TensorFlow graph; {_EXPORT}",
+    rb"node ?\{|saved_model_schema_version:": "a TensorFlow model as text; save it in the binary form",
     rb"[\t\n\r -~]+\Z": "text, and mo reads ONNX in its binary form",
 }
 
