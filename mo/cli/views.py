@@ -100,7 +100,7 @@ def _show_seconds(title: str, seconds: Mapping[str, float]) -> None:
 
 
 def tell_advice(conversion: Conversion) -> None:
-    if (verdict := conversion.verdict) and verdict.status is Status.UNVERIFIED:
+    if (verdict := conversion.verdict) is not None and verdict.status is Status.UNVERIFIED:
         tell("warning", f"{verdict.status.value}: {verdict.detail}")
     for warning in conversion.warnings:
         tell("warning", warning)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from mo.edits.batch.change import change_batch
+from mo.edits.freed_sizes import require_free
 from mo.edits.inputs import declare, dims_of, dtype_of, redeclared, wanted_dims
 from mo.edits.replay import Batching
 from mo.edits.state import Editing
@@ -20,10 +21,10 @@ def set_shapes(edit: Editing) -> None:
         return
     axes, old_batch, new_batch = _batch_change(edit, shapes)
     was_fixed = {
-        (name, axis)
+        (name, axis): old
         for name, dims in changed.items()
         for axis, (old, new) in enumerate(zip(dims_of(inputs[name]) or (), dims, strict=False))
-        if isinstance(old, int) and not isinstance(new, int)
+        if isinstance(old, int) and not isinstance(new, int) and axes.get(name) != axis
     }
     for name, dims in shapes.items():
         if name in axes:
@@ -39,9 +40,8 @@ def set_shapes(edit: Editing) -> None:
     except ModelError as error:
         described = ", ".join(name + shape_text(dims) for name, dims in changed.items())
         raise UsageError(f"the model cannot run on {described}: {error}") from error
-    for name, axis in sorted(was_fixed):
-        if isinstance(size := inputs[name].value.shape[axis], int):
-            edit.notes.append(f"Axis {axis} of {name!r} is now dynamic, but the model runs only if it is {size}")
+    if was_fixed:
+        require_free(edit, was_fixed)
 
 
 def _batch_axis(edit: Editing, name: str, dims: list[DeclaredDim] | None) -> int | None:

@@ -12,6 +12,8 @@ from mo.execution.arrays import Arrays
 class Reference:
     """For a conversion without edits. A subclass redoes the edits in numpy, apart from the graph's own code."""
 
+    freed: frozenset[str] = frozenset()  # the inputs of which the user made a fixed size dynamic
+
     def prepare(self, source: onnx.ModelProto) -> None:
         """Cut the source, or loosen its declared shapes, in place. Its large weights are external data."""
 

@@ -8,12 +8,15 @@ from __future__ import annotations
 import copy
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import onnx
+from google.protobuf.message import EncodeError
 
 from mo.execution.arrays import Arrays
+from mo.execution.frameworks import ONNXRUNTIME
+from mo.execution.worker import RunError
 from mo.formats.onnx.wire import skeleton
 
 
@@ -21,6 +24,9 @@ from mo.formats.onnx.wire import skeleton
 class Runnable:
     proto: onnx.ModelProto
     folder: Path  # what the locations of external data are relative to
+    optimized: bool = False  # it runs with onnxruntime's optimizer on, as it does by default
+    packed: bool = False  # so is this, but it copies the weights, which are otherwise mapped from their files
+    framework = ONNXRUNTIME
 
     @staticmethod
     def of(model: onnx.ModelProto | str | os.PathLike[str]) -> Runnable:
@@ -39,13 +45,27 @@ class Runnable:
         return Runnable(proto, folder)
 
     def copy(self) -> Runnable:
-        return Runnable(copy.deepcopy(self.proto), self.folder)
+        return replace(self, proto=copy.deepcopy(self.proto))
+
+    def arguments(self, library: str | None) -> tuple[object, ...]:
+        """Those of its framework's `Session`."""
+        try:
+            return self.proto.SerializeToString(), str(self.folder), library, self.optimized, self.packed
+        except (EncodeError, ValueError) as error:
+            raise RunError("it holds more than 2 GB in memory") from error
 
     def opset(self) -> int | None:
         return next((entry.version for entry in self.proto.opset_import if entry.domain in ("", "ai.onnx")), None)
 
     def operators(self) -> set[str]:
         return {node.op_type for graph in scopes(self.proto.graph) for node in graph.node}
+
+    def tensors(self) -> set[str]:
+        """The names of those that the main graph's nodes make."""
+        return {name for node in self.proto.graph.node for name in node.output if name}
+
+    def outputs(self) -> list[str]:
+        return [end.name for end in self.proto.graph.output]
 
     def accepted(self, feed: Arrays) -> Arrays:
         """The part of the feed that the model has inputs for. Other tools drop those that nothing reads."""
@@ -57,6 +77,16 @@ class Runnable:
         del exposed.proto.graph.output[:]
         exposed.proto.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
         return exposed
+
+    def fed_with(self, arrays: Arrays) -> Runnable:
+        """The model with inputs like these, in place of the tensors of the same names."""
+        graph = (fed := self.copy()).proto.graph
+        for node in graph.node:
+            node.output[:] = [f"{name}/mo_replaced" if name in arrays else name for name in node.output]
+        for name, array in arrays.items():
+            dtype = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+            graph.input.append(onnx.helper.make_tensor_value_info(name, dtype, array.shape))
+        return fed
 
     def objection(self) -> str | None:
         """What the ONNX checker has against the model. Its `full_check` rejects models that run, so it stays off."""

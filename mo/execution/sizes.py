@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import IntEnum
+from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from mo.execution.input_uses import is_called_mask
 from mo.ir import Graph, Shape, Value
 from mo.symbolic import Dim, Evaluator, Expr, Symbol, symbols_of, unknown_size
 
 Sizes: TypeAlias = dict[Symbol, int]
 
 _CANDIDATES = np.arange(1.0, 4097)  # floats, which are exact as far as matters here and do not wrap around
+_LONG = [1 << power for power in range(13, 21)]  # further candidates, for a branch that only long inputs take
 _ROUNDS = 4  # of moving each size in turn; most searches settle in two
 _MOST_APART = 12  # sizes of one axis that are searched for one by one; see `_groups`
 _USUAL_EXTENTS = (32, 64, 224, 256, 512, 16, 8, 128, 320, 640, 1024, 48, 80, 16000)
@@ -27,6 +31,7 @@ class _Weight(IntEnum):
     """One of each outweighs any likely number of the next."""
 
     PROVED = 1 << 42
+    WANTED = 1 << 38  # by a branch that is to be taken
     NAMED = 1 << 34  # a dimension that is called `past + sequence`
     ROOMY = 1 << 22  # a tensor has more than one element along a dynamic axis, without which faults hide
     DISTINCT = 1 << 14
@@ -58,8 +63,10 @@ def _shape_or_unknown(value: Value) -> Shape:
     return (unknown_size(),) if value.info.shape is None else value.info.shape
 
 
-def is_mask(name: str) -> bool:
-    return "mask" in name.lower()
+def _numbers_in(dim: Dim) -> set[int]:
+    if isinstance(dim, int):
+        return {abs(dim)}
+    return {abs(dim.offset)}.union(*(_numbers_in(arg) for atom in set(dim.atoms()) for arg in atom.args))
 
 
 def _named_sums(named: Mapping[str, Expr]) -> dict[Dim, Dim]:
@@ -88,7 +95,8 @@ def _groups(shapes: list[Shape]) -> dict[Symbol, frozenset[Symbol]]:
 class SizeChooser:
     """Keeps what it needs of a freshly inferred graph, which may then be rewritten."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, nonempty: bool = False) -> None:
+        self._nonempty, self._candidates = nonempty, _CANDIDATES
         shapes = [entry.value.info.shape or () for entry in graph.inputs]
         self._groups = _groups(shapes)
         self.symbols = sorted(self._groups, key=lambda symbol: symbol.serial)
@@ -96,7 +104,7 @@ class SizeChooser:
         inner = {symbol for shape in shapes for dim in shape[1:] for symbol in _free_symbols(dim)}
         counting = {dim for shape in shapes if len(shape) == 3 and shape[0] in (1, 2) for dim in shape[1:2]}
         self._extents = inner - {symbol for dim in counting for symbol in _free_symbols(dim)}
-        masks = [entry.value.info.shape or () for entry in graph.inputs if is_mask(entry.declared.name)]
+        masks = [entry.value.info.shape or () for entry in graph.inputs if is_called_mask(entry.declared.name)]
         self._masks = {symbol for shape in masks for dim in shape[-1:] for symbol in _free_symbols(dim)}
         self._named = {name: size for name, size in graph.model.sizes.items() if self._decided(size)}
         self._sums = _named_sums(self._named)
@@ -143,6 +151,8 @@ class SizeChooser:
 
     def with_empty_input(self, sizes: Sizes) -> Sizes | None:
         """A size of 0 that surely leaves something in every output, as an empty key-value cache does."""
+        if self._nonempty:
+            return None
         for symbol in (symbol for symbol in reversed(self.symbols[-8:]) if symbol.expr not in self._sums):
             emptied = {**sizes, **dict.fromkeys(self._groups[symbol], 0)}
             if all(size >= 1 for size in map(Evaluator(emptied), self._outputs)):
@@ -160,6 +170,31 @@ class SizeChooser:
             for samples in (2, 1):
                 wishes = {symbol: extent if symbol in self._extents else samples for symbol in self.symbols}
                 yield self._solve(wishes, _Weight.NAMED)
+
+    def others(self, sizes: Sizes) -> Iterator[Sizes]:
+        """Where only `sizes` are known to run, those that are most likely to as well."""
+        seen = [sizes]
+        twice = self._solve({symbol: 2 * size for symbol, size in sizes.items()}, _Weight.NAMED)
+        for other in (twice, self.doubled(sizes, 1), self.doubled(sizes, 2), *islice(self.guesses(), 2)):
+            if other not in seen:
+                seen.append(other)
+                yield other
+
+    def meeting(self, sizes: Sizes, flags: Collection[Dim]) -> Iterator[Sizes]:
+        """Near `sizes`, and making each of the flags 1, as far as sizes decide them."""
+        decided = [flag for flag in flags if isinstance(flag, Expr) and self._decided(flag)]
+        if not (wanted := [_Condition(_is_zero, (flag - 1,), _Weight.WANTED) for flag in decided]):
+            return
+        bound = copy.copy(self)
+        bound._conditions = [*self._conditions, *wanted]
+        bound._scopes = {**self._scopes, **{c: frozenset(_free_symbols(c.dims[0])) for c in wanted}}
+        edges = [number + step for flag in decided for number in _numbers_in(flag) for step in (0, 1)]
+        bound._candidates = np.union1d(_CANDIDATES, [n for n in (0, *edges, *_LONG) if n >= self._nonempty])
+        found = bound._solve(sizes, _Weight.NAMED)
+        # What the branch itself needs is not known, so a second choice follows.
+        for choice in (found, bound._solve({symbol: 2 * size for symbol, size in found.items()}, _Weight.NAMED)):
+            if not bound._broken(choice, _Weight.WANTED):
+                yield choice
 
     def elements(self, sizes: Sizes) -> tuple[float, float]:
         """Those of the largest computed tensor, and those of all. Sizes that the data decides count as 1."""
@@ -209,7 +244,7 @@ class SizeChooser:
     def _move(self, moving: frozenset[Symbol], sizes: Sizes, wishes: Sizes, least: _Weight) -> None:
         """Give the symbols their best common size, with all others as they are."""
         # The last place stands for staying put.
-        trial = {symbol: np.append(_CANDIDATES, sizes[symbol]) for symbol in moving}
+        trial = {symbol: np.append(self._candidates, sizes[symbol]) for symbol in moving}
         value = Evaluator({**sizes, **trial})
         cost: Any = sum(np.abs(trial[symbol] - wishes[symbol] - 0.25) for symbol in moving)
         for condition in self._conditions:

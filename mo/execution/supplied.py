@@ -12,6 +12,7 @@ import numpy as np
 
 from mo.errors import UsageError
 from mo.execution.arrays import Arrays
+from mo.formats.loading import PathLike
 from mo.ir import Graph, Input, dtypes
 from mo.ir.type_protos import declared_dims
 from mo.options import Options
@@ -19,8 +20,8 @@ from mo.options import Options
 
 def supplied_runs(graph: Graph, options: Options) -> list[tuple[Arrays, Arrays | None]]:
     """Each feed that `verify_with` gives, with the outputs that `expect` gives for it."""
-    feeds = [_as_feed(arrays, graph) for arrays in _read_all(options.verify_with)]
-    if not (expected := _read_all(options.expect)):
+    feeds = [read_feed(item, graph, "--verify-with") for item in _items(options.verify_with)]
+    if not (expected := [_read(item) for item in _items(options.expect)]):
         return [(feed, None) for feed in feeds]
     if not feeds and all(entry.default is not None for entry in graph.inputs):
         feeds = [{}]
@@ -29,12 +30,16 @@ def supplied_runs(graph: Graph, options: Options) -> list[tuple[Arrays, Arrays |
     return [(feed, _as_outputs(arrays, graph)) for feed, arrays in zip(feeds, expected, strict=True)]
 
 
-def _read_all(option: Any) -> list[Arrays]:
-    items = [] if option is None else option if isinstance(option, list | tuple) else [option]
-    return [dict(item) if isinstance(item, Mapping) else _read(os.fspath(item)) for item in items]
+def _items(option: Any) -> list[Any]:
+    if option is None:
+        return []
+    return list(option) if isinstance(option, list | tuple) else [option]
 
 
-def _read(path: str) -> Arrays:
+def _read(source: PathLike | Mapping[str, Any]) -> Arrays:
+    if isinstance(source, Mapping):
+        return dict(source)
+    path = os.fspath(source)
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:
             return {name: np.asarray(array) for name, array in archive.items()}
@@ -44,17 +49,19 @@ def _read(path: str) -> Arrays:
         raise UsageError(f"{path} is not an .npz file of plain arrays: {error}") from error
 
 
-def _as_feed(arrays: Arrays, graph: Graph) -> Arrays:
+def read_feed(source: PathLike | Mapping[str, Any], graph: Graph, flag: str) -> Arrays:
+    """An .npz file or a mapping, checked against the graph's inputs. Errors name the flag and the file."""
+    arrays, origin = _read(source), flag if isinstance(source, Mapping) else f"{flag}: {os.fspath(source)}"
     inputs = {entry.declared.name: entry for entry in graph.inputs}
     if unknown := [name for name in arrays if name not in inputs]:
-        raise UsageError(f"--verify-with holds {unknown[0]!r}, but the model's inputs are {list(inputs)}")
+        raise UsageError(f"{origin} holds {unknown[0]!r}, but the model's inputs are {list(inputs)}")
     for name, entry in inputs.items():
         if name not in arrays and entry.default is None and not entry.declared.type.HasField("optional_type"):
-            raise UsageError(f"--verify-with lacks the input {name!r}")
-    return {name: _as_input(given, inputs[name]) for name, given in arrays.items()}
+            raise UsageError(f"{origin} lacks the input {name!r}")
+    return {name: _as_input(given, inputs[name], origin) for name, given in arrays.items()}
 
 
-def _as_input(given: Any, entry: Input) -> Any:
+def _as_input(given: Any, entry: Input, origin: str) -> Any:
     if not (dtype := entry.declared.type.tensor_type.elem_type):
         return given
     array, wanted, dims = np.asarray(given), dtypes.to_numpy(dtype), declared_dims(entry.declared.type)
@@ -63,7 +70,7 @@ def _as_input(given: Any, entry: Input) -> Any:
     )
     if not fits or not np.can_cast(array.dtype, wanted, "same_kind"):
         held = f"{array.dtype}{list(array.shape)}"
-        raise UsageError(f"--verify-with holds {held} for {entry.declared.name!r}, which is {entry.value.info}")
+        raise UsageError(f"{origin} holds {held} for {entry.declared.name!r}, which is {entry.value.info}")
     return array.astype(wanted, copy=False)
 
 

@@ -1,86 +1,98 @@
-"""The process in which onnxruntime runs, so that a native crash or a runaway allocation costs nothing else.
-
-It is started as a script and imports nothing of mo. Requests and replies are pickles on its standard streams.
-"""
+"""A process of its own for a framework, so that a native crash, an endless loop or a huge tensor costs only a run."""
 
 from __future__ import annotations
 
-import faulthandler
 import os
 import pickle
-import signal
+import re
+import subprocess
 import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic
 from typing import Any
 
+_BOILERPLATE = re.compile(
+    r"\[ONNXRuntimeError\] : \d+ : \w+ : |Non-zero status code returned | Status Message"
+    r"|\S+\.(?:cc|cpp|h):\d+ (?:[^()]*\([^()]*\)(?: const)? (?:\[with [^\]]*\] )?)?"
+)
+_LONGEST_MESSAGE = 300  # characters; what follows is mostly a native stack trace
 
-class Server:
-    """Holds one model at a time."""
 
-    def __init__(self) -> None:
-        import onnxruntime
+class RunError(Exception):
+    """A framework did not load or run a model."""
 
-        onnxruntime.disable_telemetry_events()
-        self.onnxruntime = onnxruntime
-        self.session: Any = None
+    @property
+    def missing_kernel(self) -> str | None:
+        """The operator that onnxruntime has no kernel for, if that is why."""
+        found = re.search(r"Could not find an implementation for (\w+)", str(self))
+        return found[1] if found else None
 
-    def check_library(self, library: str) -> None:
-        self.onnxruntime.SessionOptions().register_custom_ops_library(library)
+    @property
+    def unknown_operator(self) -> bool:
+        return "is not a registered function/op" in str(self)
 
-    def load(self, model: bytes, folder: str, library: str | None) -> None:
-        self.unload()
-        options = self.onnxruntime.SessionOptions()
-        options.graph_optimization_level = self.onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.log_severity_level = 4
-        options.enable_mem_pattern = False  # no size comes twice
-        options.add_session_config_entry("session.model_external_initializers_file_folder_path", folder)
-        options.add_session_config_entry("session.disable_prepacking", "1")  # packing would copy the mapped weights
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        if library is not None:
-            options.register_custom_ops_library(library)
-        self.session = self.onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=0)
 
-    def unload(self) -> None:
-        self.session = None
+class AbortedError(RunError):
+    """The process crashed, or took too long."""
 
-    def run(self, feed: dict[str, Any], seconds: float | None) -> dict[str, Any]:
-        if seconds is not None:
-            faulthandler.dump_traceback_later(seconds, exit=True)  # a watchdog that native code cannot hold up
+
+class Worker:
+    """Serves the class `Session` of a module, which only the process imports. Creating it does not wait for that."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+        self._lock = threading.Lock()  # `close` may come from another thread
+        self._closed = False
+        self._process = self._start()
+
+    @property
+    def alive(self) -> bool:
+        """If not, its session is lost, and the next call starts another process."""
+        return self._process.poll() is None
+
+    def call(self, method: str, *arguments: Any, seconds: float | None = None) -> Any:
+        """The method `load` makes the session from these arguments, and `unload` drops it. Others are its own."""
+        with self._lock:
+            if not self.alive and not self._closed:
+                self._stop()
+                self._process = self._start()
+        process, start = self._process, monotonic()
+        assert process.stdin and process.stdout
         try:
-            names = [output.name for output in self.session.get_outputs()]
-            return dict(zip(names, self.session.run(names, feed), strict=True))
-        finally:
-            faulthandler.cancel_dump_traceback_later()
+            pickle.dump((method, arguments, seconds), process.stdin, pickle.HIGHEST_PROTOCOL)
+            process.stdin.flush()
+            failure, result = pickle.load(process.stdout)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError) as error:  # ValueError: the pipe was closed
+            self._stop()
+            if seconds is not None and monotonic() - start >= seconds:
+                raise AbortedError(f"it did not finish in {seconds:.0f} s") from error
+            raise AbortedError(f"its process ended with status {process.returncode}") from error
+        if failure is not None:
+            raise RunError(" ".join(_BOILERPLATE.sub("", failure).split())[:_LONGEST_MESSAGE].rstrip("."))
+        return result
 
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._stop()
 
-def limit_memory() -> None:
-    """Make an allocation fail before it exhausts the machine. Only Linux enforces such a limit."""
-    if sys.platform == "linux":
-        import resource
+    def _start(self) -> subprocess.Popen[bytes]:
+        here = Path(__file__).absolute()
+        environment = {
+            **os.environ,
+            "ORT_DISABLE_TELEMETRY": "1",
+            "OPENBLAS_NUM_THREADS": "1",  # numpy only carries arrays there
+            "PYTHONPATH": os.pathsep.join([*filter(None, sys.path), str(here.parents[2])]),  # the same packages, and mo
+        }
+        command = [sys.executable, str(here.with_name("worker_main.py")), self._module]
+        pipe = subprocess.PIPE
+        return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
 
-        most = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4
-        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-        resource.setrlimit(resource.RLIMIT_DATA, (most if soft == resource.RLIM_INFINITY else min(soft, most), hard))
-
-
-def serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends this process
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever a custom kernel prints stays out of the replies
-    limit_memory()
-    server = Server()
-    while True:
-        try:
-            method, arguments = pickle.load(sys.stdin.buffer)
-        except EOFError:
-            return
-        reply: tuple[str | None, Any]
-        try:
-            reply = None, getattr(server, method)(*arguments)
-        except Exception as error:  # onnxruntime's errors share no narrower base
-            reply = str(error) or type(error).__name__, None
-        pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
-        replies.flush()
-
-
-if __name__ == "__main__":
-    serve()
+    def _stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        for pipe in filter(None, (self._process.stdin, self._process.stdout)):
+            with suppress(OSError):  # a request was left half written
+                pipe.close()

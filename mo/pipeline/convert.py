@@ -83,8 +83,9 @@ class _Converter:
                 before = before.with_interface_of(job.graph)
             if options.verify:
                 with self.stage("prepare inputs"):
-                    baseline = verification.Baseline(self.model, job.reference, runtime, scratch)
-                    (verifier := verification.Verifier(baseline, job.graph, options, runtime)).start()
+                    baseline = verification.Baseline(self.model, job.reference, runtime, scratch, options)
+                    verifier = verification.Verifier(baseline, job.graph, options, runtime, job.settings.target.assumes)
+                    verifier.start()
             self.run(job, [step for step in later if step.exact])
             with staged(output, job.graph.model.files, self.writer.put_in_place) as draft:
                 if verifier is not None:
@@ -92,7 +93,7 @@ class _Converter:
                 self.run(job, lossy := [step for step in later if not step.exact])
                 if lossy or verifier is None:
                     self.write(job.graph, draft)
-                if lossy and verifier and verdict and (loss := verifier.largest_error(draft)) is not None:
+                if lossy and verifier and verdict is not None and (loss := verifier.largest_error(draft)) is not None:
                     verdict = replace(verdict, detail=f"{verdict.detail}; at the lower precision it is {loss:.2g}")
                 after = Summary.of(job.graph, _total_bytes(self.written))
                 resources.close()  # Windows cannot move a file that the verifier has open

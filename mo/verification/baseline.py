@@ -2,55 +2,56 @@
 
 from __future__ import annotations
 
-import tempfile
-from collections import Counter, defaultdict
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-
-import numpy as np
 
 from mo.edits.reference import Reference
 from mo.errors import ModelError
 from mo.execution.arrays import Arrays
+from mo.execution.frameworks import FRAMEWORKS, NativeModel
 from mo.execution.runnable import Runnable
-from mo.execution.runtime import RunError, Runtime
-from mo.execution.trials import Trial
+from mo.execution.runtime import Loadable, RunError, Runtime
 from mo.formats.loading import ONNX, ModelLike, format_of, read_model
-from mo.formats.onnx.writer import write_onnx
-from mo.ir.inference import infer_graph
-from mo.rewriting.driver import lower_only
-from mo.verification import noise
-from mo.verification.comparison import Difference, Tolerance
-
-_MOST_NOISY_RUNS = 12  # for each trial; a rare flip of a rounding takes several to show
-_MARGIN = 4  # how many times the measured noise an error may be
+from mo.options import Options
+from mo.verification.translation import written_for_running
 
 
 class Baseline:
-    """`scratch` is a folder that outlives this."""
+    """`scratch` is a folder that outlives this. `options` are those that the source is read with."""
 
-    def __init__(self, source: ModelLike, reference: Reference, runtime: Runtime, scratch: Path) -> None:
-        self.source, self.reference = source, reference
-        self.caveat = ""  # how this falls short of the source itself
-        self._runtime, self._scratch = runtime, scratch
-        self._format = format_of(source)
+    def __init__(
+        self, source: ModelLike, reference: Reference, runtime: Runtime, scratch: Path, options: Options | None = None
+    ) -> None:
+        self.source, self.reference, self.scratch = source, reference, scratch
+        self.format = format_of(source)
+        self.file = source  # or its translation
+        self.model: Runnable | None = None  # once onnxruntime has loaded it
+        self.instrument: Callable[[Runnable], Runnable] = lambda model: model  # may add outputs
+        self._runtime, self._options = runtime, options
         self._refusal: str | None = None  # why onnxruntime does not load the source
-        self._file = source  # or its translation
-        self._noise: defaultdict[tuple[Trial, str], Difference] = defaultdict(Difference)
-        self._noisy_runs: Counter[Trial] = Counter()
-        self._rng = np.random.default_rng(0)
-        self.model: Runnable | None = None
+        self._native: NativeModel | None = None
+        self._framework = framework if (framework := FRAMEWORKS.get(self.format)) and framework.installed else None
+        if self._framework:
+            runtime.start(self._framework)
 
-    def _prepared(self, file: ModelLike) -> Runnable:
-        self.reference.prepare((model := Runnable.of(file)).proto)
+    @property
+    def is_translation(self) -> bool:
+        return self.file is not self.source
+
+    def _prepared(self) -> Runnable:
+        self.reference.prepare((model := Runnable.of(self.file)).proto)
         return model
+
+    def _load(self) -> None:
+        self._runtime.load(model := self.instrument(self._prepared()))
+        self.model = model
 
     def load_original(self) -> bool:
         """Touches no graph, so another thread may call it."""
-        if self.model is None and self._refusal is None and self._format == ONNX:
+        if self.model is None and self._refusal is None and self.format == ONNX:
             try:
-                self._runtime.load(model := self._prepared(self.source))
-                self.model = model
+                self._load()
             except RunError as error:
                 self._refusal = str(error)
         return self.model is not None
@@ -62,71 +63,44 @@ class Baseline:
     @cached_property
     def _load_translation(self) -> str | None:
         try:
-            self._file = translate(self.source, self._scratch)
-            self._runtime.load(model := self._prepared(self._file))
+            graph = read_model(self.source, self._options)
+            self._native = NativeModel.of(self._framework, graph) if self._framework else None
+            self.file = written_for_running(graph, self.scratch)
+            self._load()
         except (ModelError, RunError) as error:
-            advice = "; if it has custom operators, supply their kernels with --custom-ops-library"
-            return f"onnxruntime cannot load the source ({self._refusal or error})" + advice * (self._format == ONNX)
-        self.model = model
-        why = (
-            "onnxruntime cannot load the source itself"
-            if self._format == ONNX
-            else f"{self._format} itself was not consulted"
-        )
-        self.caveat = f"against the unoptimized translation: {why}"
+            if self.format != ONNX:
+                return f"onnxruntime cannot load the unoptimized translation ({error})"
+            advice = "if it has custom operators, supply their kernels with --custom-ops-library"
+            return f"onnxruntime cannot load the source ({self._refusal}); {advice}"
         return None
 
     def is_valid(self) -> bool:
         """Whether the ONNX checker accepts it. If not, it cannot be asked to accept the result."""
-        self.load()
-        if self.model is None:
-            return self._format == ONNX and self._prepared(self.source).objection() is None
-        return self.model.objection() is None
-
-    def run(self, feed: Arrays, seconds: float | None) -> Arrays:
-        model = self.model
-        assert model
-        return self.reference.run(lambda inputs: self._runtime.run(model, inputs, seconds), feed)
-
-    def explains(self, trial: Trial, output: str, difference: Difference, seconds: float | None) -> bool:
-        """Whether rounding errors alone move the output about as far."""
-        while self.load() is None:
-            moved = self._noise[trial, output]
-            close = difference.largest <= _MARGIN * moved.largest and difference.mean <= _MARGIN * moved.mean
-            if close and moved.structural >= difference.structural:
-                return True
-            if self._noisy_runs[trial] == _MOST_NOISY_RUNS:
-                break
-            self._measure(trial, seconds)
-        return False
-
-    def _measure(self, trial: Trial, seconds: float | None) -> None:
-        def run_noisy(inputs: Arrays) -> Arrays:
-            return self._runtime.run(self._noisy, noise.jittered_feed(inputs, self._rng), seconds)
-
-        self._noisy_runs[trial] += 1
-        try:
-            exact = self.run(trial.feed, seconds) if trial.expected else trial.outputs
-            outputs = self.reference.run(run_noisy, trial.feed)
-        except RunError:
-            return  # no excuse, then
-        for name, want in exact.items():
-            self._noise[trial, name] = self._noise[trial, name].worst(Tolerance().compare(want, outputs[name]))
+        if self.format != ONNX:
+            return True  # what a translation gets wrong is mo's fault
+        unloadable = self.load()
+        return (Runnable.of(self.source) if unloadable else self._prepared()).objection() is None
 
     @cached_property
-    def _noisy(self) -> Runnable:
-        assert self.model
-        graph = read_model(self._file)
+    def native(self) -> NativeModel | str:
+        """A translated source in its own framework, or why that cannot stand in for it."""
+        if self._framework is None:
+            return "it is not installed" if self.format in FRAMEWORKS else "mo has no way to run it"
+        self.load()
+        if self._native is None or not self.is_translation:
+            return "the source could not be translated as it is"
+        edited = self._prepared()
+        inputs = {entry.name for entry in edited.proto.graph.input}
+        if inputs != set(self._native.inputs) or not set(edited.outputs()) <= set(self._native.outputs):
+            return "it cannot run a part of a model"
         try:
-            infer_graph(graph)
-            values = noise.rounded_values(graph)
-        except ModelError:
-            values = {}  # only the part that a cut kept is sound; the inputs still get their errors
-        return noise.jittered(self.model, values)
+            self._runtime.load(self._native)
+        except RunError as error:
+            return f"it cannot load the model ({error})"
+        return self._native
 
-
-def translate(source: ModelLike, scratch: Path) -> Path:
-    """The model as standard ONNX, with no rewrite that writing it does not need."""
-    lower_only(graph := read_model(source))
-    write_onnx(graph, path := Path(tempfile.mkdtemp(dir=scratch), "translation.onnx"))
-    return path
+    def run(self, feed: Arrays, seconds: float | None, variant: Loadable | None = None) -> Arrays:
+        """What the result must give for this feed. `variant` takes the model's place."""
+        model = variant or self.model
+        assert model
+        return self.reference.run(lambda inputs: self._runtime.run(model, inputs, seconds), feed)

@@ -12,9 +12,9 @@ from mo.execution.runtime import Runtime
 from mo.formats.loading import ONNX, ModelLike, format_of, read_model
 from mo.ir.inference import infer_graph
 from mo.options import Options
-from mo.verification.baseline import Baseline, translate
+from mo.verification.baseline import Baseline
 from mo.verification.first_divergence import first_parting
-from mo.verification.verdict import Status, Verdict
+from mo.verification.verdict import Verdict
 from mo.verification.verifier import Verifier
 
 
@@ -24,16 +24,15 @@ def verify_models(source: ModelLike, result: ModelLike, options: Options) -> Ver
         tempfile.TemporaryDirectory(prefix="mo-") as scratch,
         Runtime(options.custom_ops_library) as runtime,
     ):
-        graph, kept = read_model(source), {entry.declared.name for entry in read_model(result).inputs}
+        graph, other = read_model(source), read_model(result)
+        kept = {entry.declared.name for entry in other.inputs}
         infer_graph(graph)
-        if format_of(result) != ONNX:
-            result = translate(result, Path(scratch))
         baseline = Baseline(source, Reference(), runtime, Path(scratch))
         # An initializer that only the source lets be overridden keeps its value.
         graph.inputs = [entry for entry in graph.inputs if entry.default is None or entry.declared.name in kept]
         verifier = Verifier(baseline, graph, options, runtime)
-        verdict, mismatch = verifier.judge(result), verifier.mismatch
-        if verdict.status is Status.FAILED and mismatch and mismatch.trial and mismatch.output and baseline.model:
+        verdict, mismatch = verifier.judge(result, other), verifier.mismatch
+        if mismatch and mismatch.trial and mismatch.output and baseline.model and format_of(result) == ONNX:
             models, feed = (baseline.model, Runnable.of(result)), mismatch.trial.feed
             if parting := first_parting(graph, models, feed, mismatch.output, verifier.tolerance, runtime):
                 return replace(verdict, detail=f"{verdict.detail}; {parting}")

@@ -13,6 +13,7 @@ from mo.ir import Array
 
 _RTOL = {2: 1e-2, 4: 2e-4, 8: 1e-7}  # by an element's bytes; the constants that define operators are float32
 _LEAST_SCALE = 2e-3  # an output that is all but zero is mostly what cancellation left
+_MARGIN = 4  # how many times a measured error another may be, and still have the same cause
 _SAMPLE = 1 << 14  # elements, which are enough to find a quartile
 
 
@@ -24,6 +25,7 @@ class Difference:
     mean: float = 0
     complaint: str | None = None  # None within the tolerance
     structural: bool = False  # a type, shape or length differs
+    cosine: float = 1
 
     def worst(self, other: Difference) -> Difference:
         return Difference(
@@ -31,7 +33,13 @@ class Difference:
             max(self.mean, other.mean),
             self.complaint or other.complaint,
             self.structural or other.structural,
+            min(self.cosine, other.cosine),
         )
+
+    def is_like(self, other: Difference) -> bool:
+        """Whether it is not much larger than the other."""
+        close = self.largest <= _MARGIN * other.largest and self.mean <= _MARGIN * other.mean
+        return close and self.structural <= other.structural
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,8 @@ class Tolerance:
 
     rtol: float | None = None
     atol: float | None = None  # by default, rtol times the tensor's typical magnitude
+    coarse: bool = False  # integers of 8 bits are quantized amounts, and are compared as floats
+    least_scale: float = _LEAST_SCALE
 
     def __post_init__(self) -> None:
         for name, value in (("rtol", self.rtol), ("atol", self.atol)):
@@ -61,14 +71,14 @@ class Tolerance:
                 difference = difference.worst(self.compare(*pair))
             return difference
         if _form(want) != _form(got):
-            return Difference(1, 1, f"is {_form(got)}, not {_form(want)}", structural=True)
+            return Difference(1, 1, f"is {_form(got)}, not {_form(want)}", structural=True, cosine=0)
         return Difference() if want is None else self._arrays(want, got)
 
     def _arrays(self, want: Any, got: Any) -> Difference:
         is_float = want.dtype.kind == "f"
         if np.array_equal(want, got, equal_nan=is_float):
             return Difference()
-        if is_float:
+        if is_float or (self.coarse and want.dtype.kind in "iu" and want.itemsize == 1):
             errors, wrong = self._float_errors(want, got)
         else:
             wrong = np.asarray(want != got)
@@ -78,15 +88,15 @@ class Tolerance:
             at = np.unravel_index(np.argmax(np.where(wrong, errors, -1)), want.shape)
             place = f"{list(map(int, at))} " if at else "it "
             complaint = f"differs in {count} of {want.size} elements: {place}is {got[at]!s}, not {want[at]!s}"
-        return Difference(float(errors.max()), float(errors.mean()), complaint)
+        return Difference(float(errors.max()), float(errors.mean()), complaint, cosine=_cosine(want, got))
 
     def _float_errors(self, want: Array, got: Array) -> tuple[Array, Array]:
-        rtol = _RTOL[want.itemsize] if self.rtol is None else self.rtol
+        rtol = _RTOL[max(want.itemsize, 2)] if self.rtol is None else self.rtol
         wide = np.promote_types(want.dtype, np.float32)
         want, got = want.astype(wide, copy=False), got.astype(wide, copy=False)
         with np.errstate(all="ignore"):
             size, gap = np.abs(want), np.abs(got - want)
-            scale = _typical(size)
+            scale = max(_typical(size), self.least_scale)
             same = (want == got) | (np.isnan(want) & np.isnan(got))
             close = np.isfinite(gap) & (gap <= (rtol * scale if self.atol is None else self.atol) + rtol * size)
             return np.where(same, 0, np.fmin(gap / (size + scale), 1)), ~(same | close)
@@ -96,7 +106,18 @@ def _typical(magnitudes: Array) -> float:
     """The standard deviation, if the values are normal. It goes by a quartile, which a mask's -1e38 cannot move."""
     sample = magnitudes.ravel()[:: math.ceil(magnitudes.size / _SAMPLE) | 1]
     sample = np.sort(sample[np.isfinite(sample) & (sample > 0)])
-    return max(3 * float(sample[sample.size // 4]) if sample.size else 0, _LEAST_SCALE)
+    return 3 * float(sample[sample.size // 4]) if sample.size else 0
+
+
+def _cosine(want: Array, got: Array) -> float:
+    """Of the elements that are finite in both. For text, the share that is equal."""
+    if want.dtype.kind not in "biuf":
+        return float(np.mean(want == got))
+    finite = np.isfinite(want) & np.isfinite(got)
+    first, second = want[finite].astype(np.float64), got[finite].astype(np.float64)
+    with np.errstate(all="ignore"):
+        cosine = first @ second / (np.linalg.norm(first) * np.linalg.norm(second))
+    return float(np.clip(np.nan_to_num(cosine), -1, 1))
 
 
 def _form(output: Any) -> str:

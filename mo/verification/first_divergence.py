@@ -18,7 +18,7 @@ def first_parting(
 
     A tensor that differs is passed over if later ones agree again: its name was merely given to another value.
     """
-    first, second = ({name for node in model.proto.graph.node for name in node.output if name} for model in models)
+    first, second = (model.tensors() for model in models)
     order = [value for node in graph.sorted_nodes() for value in node.outputs]
     shared = [value.name for value in order if value.name and value.name in first and value.name in second]
     complaints: dict[str | None, str | None] = {}

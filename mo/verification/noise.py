@@ -51,6 +51,10 @@ def random_outputs(graph: Graph) -> dict[str, bool]:
     }
 
 
+def is_quantized(graph: Graph) -> bool:
+    return any(word in node.kind for node in graph.walk() for word in ("Quantize", "Dequantize", "QLinear", "Integer"))
+
+
 def _draws(node: Node) -> bool:
     if node.bodies:
         return any(_draws(inner) for body in node.bodies for inner in body)
@@ -59,8 +63,11 @@ def _draws(node: Node) -> bool:
     return known and node.op.is_random(node)
 
 
-def jittered(model: Runnable, values: Mapping[str, int]) -> Runnable:
-    """The model with an error in each of these values. It runs on a `jittered_feed`."""
+def jittered(model: Runnable, values: Mapping[str, int], coarse: bool = False) -> Runnable:
+    """The model with an error in each of these values. It runs on a `jittered_feed`.
+
+    `coarse` errors are as large as float16's.
+    """
     noisy, seeds = model.copy(), count(1)
     for graph in reversed(list(scopes(noisy.proto.graph))):  # bodies first, as their owners are copied
         nodes = []
@@ -72,7 +79,7 @@ def jittered(model: Runnable, values: Mapping[str, int]) -> Runnable:
             for at, name in enumerate(node.output):
                 if dtype := values.get(name):
                     node.output[at] = exact = f"{name}/mo_exact"
-                    nodes += _jitter(exact, name, dtype, _JITTER[dtype], next(seeds))
+                    nodes += _jitter(exact, name, dtype, _JITTER[dtypes.FLOAT16 if coarse else dtype], next(seeds))
         graph.CopyFrom(_with_nodes(graph, nodes))
     noisy.proto.graph.input.append(onnx.helper.make_tensor_value_info(_FREQUENCY, dtypes.FLOAT, []))
     return noisy

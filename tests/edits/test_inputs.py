@@ -35,6 +35,18 @@ def test_a_fixed_size_changes_if_the_model_allows(convert, normal):
     result.gives([np.maximum(x, 0)], x=x)
 
 
+@pytest.mark.parametrize("shape", ["x[1,h,w]", "x[1,h,8]"])
+def test_sizes_that_a_reshape_fixes_cannot_be_freed(convert, shape):
+    with pytest.raises(mo.UsageError, match=r"old sizes built in.* Reshape node 'flat'"):
+        convert("(float[1,8,8] x) => (y) { [flat] y = Reshape(x, s) }", {"s": np.int64([1, 64])}, input=shape)
+
+
+def test_a_freed_size_that_may_only_shrink(convert, normal):
+    text = "(float[1,8] x) => (y) { n = Shape<start=1>(x) p = Slice(table, zero, n) y = Add(x, p) }"
+    weights, x = {"table": normal(8), "zero": np.int64([0])}, normal(1, 3)
+    convert(text, weights, input="x[1,?]").gives([x + weights["table"][:3]], x=x)
+
+
 def test_a_size_that_the_model_needs(convert, normal):
     text, weights = "(float[1,8] x) => (y) { [dense] y = MatMul(x, w) }", {"w": normal(8, 2)}
     assert "runs only if it is 8" in convert(text, weights, input="x[1,?]").warnings

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 
+from mo.execution.frameworks import ONNXRUNTIME
 from mo.execution.runnable import Runnable
 from mo.execution.runtime import AbortedError, RunError, Runtime
 from mo.testing import parse
@@ -29,8 +30,8 @@ def test_an_endless_run_is_stopped_and_the_next_one_works():
 def test_a_process_that_died_between_runs_is_replaced():
     with Runtime() as runtime:
         runtime.load(LOOP)
-        runtime._process.kill()
-        runtime._process.wait()
+        runtime.start(ONNXRUNTIME)._process.kill()
+        runtime.start(ONNXRUNTIME)._process.wait()
         assert runtime.run(LOOP, turns(2))["y"] == 1
 
 

@@ -172,7 +172,7 @@ def test_the_noisy_copy_errs_in_the_last_places(runtime, opset, name, ulp):
     x = W[:4].astype(onnx.helper.tensor_dtype_to_np_dtype(dtype))
     x[0, 0] = np.inf
     feed = {**noise.jittered_feed({}, np.random.default_rng(0)), "x": x}
-    y = runtime.run(noise.jittered(Runnable.of(model), {"y": dtype}, half=False), feed)["y"]
+    y = runtime.run(noise.jittered(Runnable.of(model), {"y": dtype}), feed)["y"]
     assert y[0, 0] == -np.inf
     assert ulp / 2 < np.abs(y[1:].astype(float) / x[1:] + 1).max() < 12 * ulp
 

@@ -1,0 +1,60 @@
+"""The programs that run models, one file each. Only a worker process imports those files.
+
+Each has a class `Session`, with `run(feed)` from arrays by name to arrays by name. Whatever it raises is reported as
+the framework's refusal. All but onnxruntime's are made as `Session(path, inputs, outputs)`, from the model's main file
+and the names that mo gives to its inputs and outputs, in order.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # a worker has no use for graphs
+    from mo.ir import Graph
+
+
+@dataclass(frozen=True)
+class Framework:
+    name: str  # for messages
+    file: str  # in this package
+    packages: tuple[str, ...]  # any one of them will do
+
+    @property
+    def installed(self) -> bool:
+        # A mere folder of that name, such as one with models in it, has no origin.
+        return any(spec and spec.origin for spec in map(find_spec, self.packages))
+
+    @property
+    def module(self) -> str:
+        return f"{__name__}.{self.file}"
+
+
+ONNXRUNTIME = Framework("onnxruntime", "onnxruntime", ("onnxruntime",))
+
+# By the name of the format.
+FRAMEWORKS = {
+    "Paddle": Framework("Paddle", "paddle", ("paddle",)),
+    "OpenVINO": Framework("OpenVINO", "openvino", ("openvino",)),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class NativeModel:
+    """A model that is not ONNX, as its own framework gets it."""
+
+    framework: Framework
+    path: Path
+    inputs: list[str]
+    outputs: list[str]
+
+    @staticmethod
+    def of(framework: Framework, graph: Graph) -> NativeModel:
+        """The model that this graph has just been read from."""
+        inputs = [entry.declared.name for entry in graph.inputs]
+        return NativeModel(framework, graph.model.files[0], inputs, [end.name for end in graph.declared_outputs])
+
+    def arguments(self, library: str | None) -> tuple[object, ...]:
+        return str(self.path.absolute()), self.inputs, self.outputs
