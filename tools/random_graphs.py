@@ -1,8 +1,8 @@
 """Convert seeded random graphs with dynamic shapes, and check each result.
 
-A result must give its source's outputs in onnxruntime at sizes 0, 1 and larger; the inferred shapes and values must
-be those of the real runs; and a second conversion must change no node count. For each distinct fault, this names the
-rule and prints a small model that shows it.
+A result must give its source's outputs in onnxruntime at sizes 0, 1 and larger, with its optimizer off and on; the
+inferred shapes and values must be those of the real runs; and a second conversion must change no node count. For each
+distinct fault, this names the rule and prints a small model that shows it.
 """
 
 from __future__ import annotations
@@ -41,6 +41,8 @@ from mo.protos.encoding import to_proto
 from mo.symbolic import evaluate
 from mo.verification import Baseline, Runtime, faulty_step
 from mo.verification.comparison import Tolerance
+from mo.verification.conditioning import Conditioning
+from mo.verification.default_session import DefaultSession
 
 TARGETS = (11, 13, 17, 18, 20, 23, 23, 24)
 SIZES = ((3, 4, 5), (1, 1, 1), (2, 6, 2), (0, 0, 0))  # of N, M and K; two mixed sets are added
@@ -58,6 +60,7 @@ class Case:
     model: onnx.ModelProto
     target: int | None
     feeds: list[Arrays]
+    exact: frozenset[str]  # outputs for which rounding errors are no excuse
 
 
 class Checker:
@@ -101,7 +104,7 @@ class Checker:
 
         def fails_after(steps: int) -> bool:
             try:
-                return self.mismatch(baseline, to_proto(convert(case.model, steps).graph), trials) is not None
+                return self.mismatch(case, baseline, to_proto(convert(case.model, steps).graph), trials) is not None
             except ModelError:
                 return False
 
@@ -110,7 +113,7 @@ class Checker:
         self.fired.update(first.trace.fired())
         if first.trace.exhausted:
             return Fault(f"no fixed point: {sorted({rule for rule, _ in steps[-20:]})}", "the rules undo each other")
-        if fault := self.mismatch(baseline, result, trials):
+        if fault := self.mismatch(case, baseline, result, trials):
             step = faulty_step(len(steps), fails_after)
             rule, node = ("lowering or writing", "") if step is None else steps[step]
             return replace(fault, culprit=f"{fault.culprit}: {rule}", detail=f"{node}: {fault.detail}")
@@ -120,8 +123,8 @@ class Checker:
             return Fault(f"second conversion: {rules[:1]}", f"{before} nodes become {after} by {rules}")
         return None
 
-    def mismatch(self, baseline: Baseline, result: onnx.ModelProto, trials: list[Trial]) -> Fault | None:
-        runnable, differences = Runnable.of(result), []
+    def mismatch(self, case: Case, baseline: Baseline, result: onnx.ModelProto, trials: list[Trial]) -> Fault | None:
+        runnable, got = Runnable.of(result), {}
         try:
             if objection := runnable.objection():
                 raise RunError(objection)
@@ -133,14 +136,16 @@ class Checker:
             return None if is_its_gap else Fault("does not load", str(error))
         for trial in trials:
             try:
-                outputs = self.runtime.run(runnable, trial.feed, 10)
+                got[trial] = self.runtime.run(runnable, trial.feed, 10)
             except RunError as error:
                 return Fault(f"does not run{on_empty(trial)}", str(error), trial)
-            differences += [(trial, name, Tolerance().compare(trial.outputs[name], outputs[name])) for name in outputs]
-        for trial, name, difference in differences:
-            ends = replace(trial, outputs={name: trial.outputs[name]})
-            if difference.complaint and not baseline.explains(ends, name, difference, 10):
+        fine, coarse = (Conditioning(baseline, self.runtime, coarse=coarse) for coarse in (False, True))
+        for trial, name in ((trial, name) for trial, outputs in got.items() for name in outputs):
+            difference = Tolerance().compare(trial.outputs[name], got[trial][name])
+            if difference.complaint and (name in case.exact or not fine.explains(trial, name, difference, 10)):
                 return Fault(f"wrong result{on_empty(trial)}", f"{name} {difference.complaint}", trial)
+        for trial, name, difference in DefaultSession(baseline, self.runtime, coarse, (), 10).lapses(runnable, got)[0]:
+            return Fault(f"default session{on_empty(trial)}", f"{name or 'it'} {difference.complaint}", trial)
         return None
 
     def shrunk(self, draft: Draft, case: Case, fault: Fault, trials: list[Trial]) -> tuple[Case, Fault]:
@@ -151,7 +156,7 @@ class Checker:
 
         def shows(new_ends: list[str], new_starts: dict[str, Any]) -> bool:
             nonlocal case, fault, ends, starts
-            smaller = Case(draft.cut(new_ends, new_starts), case.target, [values])
+            smaller = replace(case, model=draft.cut(new_ends, new_starts), feeds=[values])
             found = self.fault(smaller, runs) if (runs := self.trials(smaller)) else None
             if found is None or found.culprit != fault.culprit:
                 return False
@@ -234,7 +239,8 @@ def case_of(draft: Draft) -> Case:
         sizes = dict(zip("NMK", numbers, strict=True))
         shapes = {name: [sizes[d] if isinstance(d, str) else d for d in dims] for name, dims in draft.inputs.items()}
         feeds.append({name: draft.random_array(shape, draft.tensors[name].dtype) for name, shape in shapes.items()})
-    return Case(draft.cut(draft.ends(), draft.inputs), draft.choose(*TARGETS) if draft.chance(0.45) else None, feeds)
+    model, target = draft.cut(draft.ends(), draft.inputs), draft.choose(*TARGETS) if draft.chance(0.45) else None
+    return Case(model, target, feeds, frozenset(tensor.name for tensor in draft.exact))
 
 
 def faults(checker: Checker, seeds: range) -> Iterator[tuple[int, Draft, Case, Fault, list[Trial]]]:

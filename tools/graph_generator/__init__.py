@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
-from graph_generator import arithmetic, control_flow, layers, lists, movement, patterns, shapes  # noqa: F401  (their moves)
+from graph_generator import (  # noqa: F401  (their moves)
+    arithmetic,
+    control_flow,
+    corners,
+    layers,
+    lists,
+    movement,
+    patterns,
+    shapes,
+)
 from graph_generator.draft import Draft
 from mo.verification import Runtime
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,22 +14,32 @@ from graph_generator.draft import Draft, Tensor, move, names_read
 from graph_generator.shapes import computed
 
 
-def grown_apart(g: Draft, start: Tensor) -> tuple[list[onnx.NodeProto], Tensor]:
-    """Nodes that continue from `start` and may read any other value, and their result."""
+def taken_apart(g: Draft, build: Callable[[], list[Tensor]]) -> tuple[list[onnx.NodeProto], list[Tensor]]:
+    """The nodes that `build` adds for its results, moved out of the draft, and those results."""
     g.evaluate()
     first, pool = len(g.nodes), list(g.pool)
-    g.pool.append(start)
     try:
-        g.grow(g.choose(1, 1, 2))
-        end = g.Identity(g.pool[-1])
+        ends = build()
         g.evaluate()
         nodes = g.nodes[first:]
-        needed = {end.name}
+        needed = {end.name for end in ends}
         for node in reversed(nodes):
             needed.update(names_read([node]) if needed.intersection(node.output) else ())
-        return [node for node in nodes if needed.intersection(node.output)], end
+        return [node for node in nodes if needed.intersection(node.output)], ends
     finally:
         g.pool, g.nodes = pool, g.nodes[:first]
+
+
+def grown_apart(g: Draft, start: Tensor) -> tuple[list[onnx.NodeProto], Tensor]:
+    """Nodes that continue from `start` and may read any other value, and their result."""
+
+    def build() -> list[Tensor]:
+        g.pool.append(start)
+        g.grow(g.choose(1, 1, 2))
+        return [g.Identity(g.pool[-1])]
+
+    nodes, [end] = taken_apart(g, build)
+    return nodes, end
 
 
 @move(1.5)

@@ -96,6 +96,8 @@ class Draft:
         self.nodes: list[onnx.NodeProto] = []
         self.functions: list[onnx.FunctionProto] = []
         self.pool: list[Tensor] = []  # what moves pick from
+        self.exact: list[Tensor] = []  # outputs that no rounding may move
+        self.allows_empty = False  # at the witnesses
         self._pending: list[onnx.NodeProto] = []
         self._named = self._depth = 0
         # A few kinds of move, repeated, meet each other more often than all kinds at once.
@@ -236,11 +238,12 @@ class Draft:
         model = Runnable(self.model(nodes, inputs, [onnx.ValueInfoProto(name=name) for name in made]), Path())
         feeds = [{name: self.tensors[name].witnessed[at] for name in read} for at in range(len(WITNESSES))]
         try:
-            runs = [self._runtime.run(model, feed).values() for feed in feeds]
+            runs = [self._runtime.run(model, feed, seconds=3).values() for feed in feeds]
         except RunError as error:
             raise Rejected from error
         for name, *values in zip(made, *runs, strict=True):
-            self.require(all(0 < value.size <= _LARGEST and value.ndim == values[0].ndim < 7 for value in values))
+            self.require(all(value.size <= _LARGEST and value.ndim == values[0].ndim < 7 for value in values))
+            self.require(self.allows_empty or all(value.size for value in values))
             self.require(not any(value.dtype.kind == "f" and np.isnan(value).any() for value in values))
             self.tensors[name].witnessed = values
 
@@ -286,7 +289,8 @@ class Draft:
         read = {name for node in self.nodes for name in names_read([node])}
         made = {name for node in self.nodes for name in node.output}
         names = dict.fromkeys(tensor.name for tensor in self.pool if tensor.name in made)
-        return [name for name in names if name not in read or self.chance(0.06)]
+        exact = {tensor.name for tensor in self.exact}
+        return [name for name in names if name not in read or name in exact or self.chance(0.06)]
 
     def cut(self, ends: Sequence[str], starts: dict[str, list[int | str]]) -> onnx.ModelProto:
         """The model that gives `ends` from `starts`."""
