@@ -85,7 +85,7 @@ def _shortcut(value: Value, main: Linear) -> _Term | None:
 def _corner(main: Linear, kernel: tuple[int, ...], conv: Node | None) -> list[int] | None:
     """The tap of the main window that reads what the first tap of the other does, if all of them have one."""
     sizes, ones = main.weights.shape[2:], (1,) * len(kernel)
-    gaps, own_gaps = (node and node.attrs.get("dilations") or ones for node in (main.node, conv))
+    gaps, own_gaps = ((node and node.attrs.get("dilations")) or ones for node in (main.node, conv))
     own = [(step.stride, step.before) for step in windows(conv, kernel)] if conv else [(1, 0)] * len(kernel)
     corner = []
     for axis, (step, (stride, before)) in enumerate(zip(windows(main.node, sizes), own, strict=True)):
