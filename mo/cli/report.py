@@ -7,8 +7,10 @@ from html import escape
 from importlib.resources import files
 
 from mo import __version__
+from mo.cli.loss_views import loss_summary, loss_tables
 from mo.cli.number_formats import byte_size, change, operator_counts
 from mo.pipeline.result import Conversion
+from mo.precision.loss import Loss
 from mo.rewriting.rule import all_rules
 from mo.verification.verdict import Verdict
 
@@ -36,6 +38,13 @@ def _verdict(verdict: Verdict | None) -> str:
         return _tag("p", _tag("b", "Not verified. "), "Verification was turned off.", class_="note")
     title = _tag("b", f"Verification: {verdict.status.value}. ")
     return _tag("p", title, verdict.detail, class_=f"note {verdict.status.name.lower()}")
+
+
+def _loss(loss: Loss | None) -> list[str]:
+    if loss is None:
+        return []
+    summary = _tag("p", _tag("b", "Then lowered. "), loss_summary(loss), class_="note")
+    return [_tag("h2", "Precision"), summary, *(_table(*table[:3]) for table in loss_tables(loss))]
 
 
 def _total(title: str, before: str, after: str, difference: str = "") -> str:
@@ -93,6 +102,7 @@ def render(conversion: Conversion, source: str) -> str:
         *(_tag("p", _tag("b", "Warning. "), warning, class_="note unverified") for warning in conversion.warnings),
         *(_tag("p", _tag("b", "Hint. "), hint, class_="note") for hint in conversion.hints),
         _totals(conversion),
+        *_loss(conversion.loss),
         _chart(conversion),
         _interface("Inputs", conversion.before.inputs, conversion.after.inputs),
         _interface("Outputs", conversion.before.outputs, conversion.after.outputs),

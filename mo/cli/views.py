@@ -11,6 +11,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mo.cli.loss_views import loss_summary, loss_tables
 from mo.cli.number_formats import byte_size, change, operator_counts
 from mo.cli.terminal import line, one_line, styled, table, tell
 from mo.pipeline.result import Conversion
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _VERDICT_STYLES = {Status.PASSED: "green", Status.FAILED: "red", Status.UNVERIFIED: "yellow"}
 _SLOWEST_RULES = 15
+_LOSS_ROWS = 5
 
 
 def _plain(thing: object) -> object:
@@ -84,6 +86,9 @@ def show_conversion(conversion: Conversion, *, verbose: bool, profile: bool) -> 
         title = f"{rule} fired {conversion.fired[rule]:,} times, and declined"
         _section(title, list(reasons.items()) or [("nowhere else", "no other node comes near its pattern")], "<<")
     _section("Assumed of the inputs", [(text,) for text in conversion.assumptions], "<")
+    if conversion.loss:
+        for title, headings, losses, align in loss_tables(conversion.loss, None if verbose else _LOSS_ROWS):
+            _section(title, [headings, *losses] if losses else [], align)
     if profile:
         slowest = sorted(conversion.rule_seconds.items(), key=lambda item: -item[1])[:_SLOWEST_RULES]
         _show_seconds("Time by stage", conversion.stage_seconds)
@@ -92,6 +97,8 @@ def show_conversion(conversion: Conversion, *, verbose: bool, profile: bool) -> 
         line(styled("Not verified", "dim"))
     elif conversion.verdict.status is not Status.UNVERIFIED:  # that one is a warning
         show_verdict(conversion.verdict)
+    if conversion.loss:
+        line(styled("Then lowered:", "yellow"), one_line(loss_summary(conversion.loss)))
     line("Wrote", styled(str(conversion.output), "bold"))
 
 

@@ -93,7 +93,12 @@ class _Converter:
                 self.run(job, lossy := [step for step in later if not step.exact])
                 if lossy or verifier is None:
                     self.write(job.graph, draft)
-                if lossy and verifier and verdict is not None and (loss := verifier.largest_error(draft)) is not None:
+                if (
+                    options.compress_to_fp16
+                    and verifier
+                    and verdict is not None
+                    and (loss := verifier.largest_error(draft)) is not None
+                ):
                     verdict = replace(verdict, detail=f"{verdict.detail}; at the lower precision it is {loss:.2g}")
                 after = Summary.of(job.graph, _total_bytes(self.written))
                 resources.close()  # Windows cannot move a file that the verifier has open
@@ -112,12 +117,13 @@ class _Converter:
             assumptions=list(job.trace.assumed),
             outside={repr(node): why for node, why in job.settings.target.outside(job.graph).items()},
             why=explanations(job),
+            loss=job.loss,
         )
 
     def read(self, options: Options, most_steps: int | None = None) -> Job:
         graph = read_model(self.model, options, literal=names_tensors(options))
         job = new_job(graph, options, self.writer, most_steps=most_steps)
-        job.progress = self.on_stage
+        job.progress, job.verifies = self.on_stage, options.verify
         job.trace.seconds = defaultdict(float) if self.profile else None
         return job
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mo.edits.reference import Reference
 from mo.ir import Graph
 from mo.options import Options
+from mo.precision.loss import Loss
 from mo.rewriting.rule import Settings
 from mo.rewriting.trace import Trace
 
@@ -22,6 +23,8 @@ class Job:
     reference: Reference = field(default_factory=Reference)  # how the source gives the result's outputs
     notes: list[str] = field(default_factory=list)  # warnings for the user
     progress: Callable[[str], None] = lambda text: None
+    verifies: bool = False  # so the loss of a lower precision is measured too
+    loss: Loss | None = None
 
 
 class Step(NamedTuple):

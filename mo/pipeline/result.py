@@ -10,6 +10,7 @@ import onnx
 
 from mo.ir import Graph, dtypes
 from mo.ir.type_protos import declared_dims, read_type
+from mo.precision.loss import Loss
 from mo.verification.verdict import Verdict
 
 
@@ -69,3 +70,4 @@ class Conversion:
     assumptions: list[str] = field(default_factory=list)  # about the inputs; the result is right only where they hold
     outside: dict[str, str] = field(default_factory=dict)  # the nodes that break the target's limits, with the reason
     why: dict[str, dict[str, str]] = field(default_factory=dict)  # by rule: where it declined, and the reason
+    loss: Loss | None = None  # with `precision`

@@ -14,7 +14,7 @@ from mo.ir.inference import infer_graph
 from mo.ir.op import kind_of, registered_ops
 from mo.options import Options, names, suggestion
 from mo.pipeline.job import Job, Step
-from mo.pipeline.precision_steps import lossy_steps
+from mo.pipeline.precision_steps import keep_weights_compressed, lossy_steps, with_needed_opset
 from mo.rewriting.driver import retarget, rewrite
 from mo.rewriting.rule import Settings, chosen_rules
 from mo.targets import find_target
@@ -34,7 +34,7 @@ def new_job(
     checked: bool = False,
 ) -> Job:
     target = replace(find_target(options.target or "portable"), avoid=_avoided(graph, options))
-    target = writer.target(target) if writer else target
+    target = with_needed_opset(writer.target(target) if writer else target, options)
     settings = Settings(target, options.fold_limit, most_steps, checked, options.exact)
     return Job(graph, options, settings, notes=list(graph.model.notes))
 
@@ -64,6 +64,7 @@ def _edit_and_infer(job: Job) -> None:
 def _rewrite(job: Job) -> None:
     rules = chosen_rules(names(job.options.only), names(job.options.skip))
     rewrite(job.graph, rules, job.settings, job.trace, inferred=True)
+    keep_weights_compressed(job)
 
 
 def _avoided(graph: Graph, options: Options) -> frozenset[str]:

@@ -1,4 +1,4 @@
-"""The steps that lose precision on purpose.
+"""The steps that lose precision on purpose, and the measurement of what they lose.
 
-Imports execution and below.
+`lowering` holds their order. Imports execution and below.
 """

@@ -1,0 +1,135 @@
+"""The nodes that have weights, and the means to replace them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any, TypeAlias
+
+from numpy.typing import ArrayLike
+
+from mo.errors import UsageError
+from mo.ir import SMALL, Builder, Graph, Node, Op, Tensor, Value, dtypes
+from mo.ir.builder import Operand
+from mo.ir.tensor import SparseTensor
+from mo.options import suggestion
+from mo.precision.rounding import Grid
+
+# Builds a layer at lower precision, given its node in any copy of the graph. Returns new values for old ones.
+Replacement: TypeAlias = Callable[[Node, Builder], dict[Value, Value]]
+Plan: TypeAlias = dict[Node, Replacement]  # in the graph's order
+
+# The inputs that may be weights.
+WEIGHTED = {
+    **dict.fromkeys(("MatMul", "Gemm"), (0, 1)),
+    **dict.fromkeys(("Conv", "ConvTranspose", "com.microsoft.Attention"), (1,)),
+    **dict.fromkeys(("LSTM", "GRU", "RNN"), (1, 2)),
+    "Einsum": (0, 1),
+    "Gather": (0,),
+}
+
+
+def weights_of(node: Node, fewest: int = SMALL) -> dict[int, Tensor]:
+    """By position, a node's float weights of at least `fewest` elements. A quantized node has none."""
+    if node.graph.cannot_run or node.output.const or any(map(is_dequantized, node.inputs)):
+        return {}
+    tensors = {at: value.const for at in WEIGHTED.get(node.kind, ()) if (value := node.input(at))}
+    return {at: tensor for at, tensor in tensors.items() if tensor and tensor.size >= fewest and _is_weight(tensor)}
+
+
+def _is_weight(tensor: Tensor) -> bool:
+    is_dense = tensor.certain and not isinstance(tensor, SparseTensor)
+    return is_dense and tensor.dtype in (dtypes.FLOAT, dtypes.FLOAT16) and len(tensor.shape) > 1
+
+
+def is_dequantized(value: Value) -> bool:
+    """Whether it comes from a dequantizer, or is a constant that is computed from stored bytes."""
+    if (producer := value.producer) is None:
+        return value.const is not None and value.dtype not in dtypes.FLOATS and dtypes.bits(value.dtype) <= 8
+    return producer.op.name == "DequantizeLinear" or (bool(value.const) and any(map(is_dequantized, producer.inputs)))
+
+
+def label(node: Node) -> str:
+    """What the user knows a node by."""
+    weights = (node.inputs[at].name for at in weights_of(node))
+    return node.name or node.output.name or next(filter(None, weights), node.kind)
+
+
+def named_nodes(graph: Graph, patterns: Sequence[str]) -> set[Node]:
+    """The nodes that `--keep-precision` names."""
+    known: dict[str, list[Node]] = {}
+    for node in graph.walk() if patterns else ():
+        for name in (node.kind, label(node)):
+            known.setdefault(name, []).append(node)
+    found: set[Node] = set()
+    for pattern in patterns:
+        if not (matches := [pattern] if pattern in known else [name for name in known if fnmatchcase(name, pattern)]):
+            hint = suggestion(pattern, known)
+            raise UsageError(f"--keep-precision: the optimized model has no node or operator {pattern!r}{hint}")
+        found.update(node for name in matches for node in known[name])
+    return found
+
+
+class SharingBuilder(Builder):
+    """Makes each constant and each node once, so that layers share what they do to one input or weight."""
+
+    def __init__(self, graph: Graph, constants: dict[Tensor, Value]) -> None:
+        super().__init__(graph)
+        self._constants = constants
+        self._nodes: dict[tuple[Any, ...], Node] = {}
+
+    def constant(self, value: Tensor | ArrayLike, dtype: int | None = None) -> Value:
+        if not isinstance(value, Tensor):
+            return super().constant(value, dtype)
+        if value not in self._constants:
+            self._constants[value] = super().constant(value)
+        return self._constants[value]
+
+    def node(
+        self,
+        op: Op | type[Op] | str,
+        inputs: Sequence[Operand],
+        attrs: Mapping[str, Any] | None = None,
+        outputs: int = 1,
+    ) -> Node:
+        node = super().node(op, inputs, attrs, outputs)
+        if not isinstance(op, str):  # a copy of one of the model's own nodes
+            return node
+        return self._nodes.setdefault((op, *node.inputs, *node.attrs.items()), node)
+
+
+def apply(plan: Plan, nodes: Mapping[Node, Node], graph: Graph) -> None:
+    """Replace the planned layers in `graph`. `nodes` gives the node there for each of the plan's."""
+    constants: dict[Tensor, Value] = {}
+    builders = {scope: SharingBuilder(scope, constants) for scope in graph.scopes()}
+    for layer, replacement in plan.items():
+        node = nodes[layer]
+        for old, new in replacement(node, builders[node.graph]).items():
+            new.name, new.info = old.name, old.info
+            node.graph.replace(old, new)
+    graph.remove_unused()
+
+
+def copied(graph: Graph) -> tuple[Graph, dict[Node, Node]]:
+    """A copy, and each node's counterpart in it."""
+    copy = graph.copy()
+    return copy, dict(zip(graph.walk(), copy.walk(), strict=True))
+
+
+def with_inputs(node: Node, build: Builder, changes: Mapping[int, Operand]) -> dict[Value, Value]:
+    """Replace a node by one that differs in these operands."""
+    inputs = [changes.get(at, node.input(at)) for at in range(max(len(node.inputs), max(changes, default=0) + 1))]
+    outputs = zip(node.outputs, build.like(node, inputs).outputs, strict=True)
+    return {old: new for old, new in outputs if old.uses}
+
+
+def cast(build: Builder, x: Value, dtype: int) -> Value:
+    return x if x.dtype == dtype else build.Cast(x, to=dtype)
+
+
+def on_grid(build: Builder, x: Value, grid: Grid) -> Value:
+    """A round trip through uint8. Runtimes fuse these with the node between them into an integer kernel."""
+    operands = [build.constant(grid.scale), build.constant(grid.zero)]
+    if (earlier := x.made_by("DequantizeLinear")) and earlier.inputs[1:] == operands:
+        return x
+    return build.DequantizeLinear(build.QuantizeLinear(x, *operands), *operands)

@@ -1,0 +1,167 @@
+"""Products of an activation and a matrix of weights, in 8 and in 4 bits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import networkx as nx
+import numpy as np
+from onnx import TensorProto
+
+from mo.ir import Array, ArrayTensor, Builder, Node, Tensor, Value, dtypes
+from mo.ir.tensor import transposed
+from mo.precision.conditioning import Conditioning, balancing_gains, estimated_sizes, floored, mixed_channels
+from mo.precision.layers import Replacement, cast, on_grid, weights_of
+from mo.precision.rounding import (
+    BLOCK,
+    TINY,
+    Grid,
+    int4_blocks,
+    int4_scale_type,
+    int8_codes,
+    int8_scales,
+    paired_peaks,
+)
+from mo.precision.spool import Spool, largest, row_blocks
+
+_UNIT_GRID = Grid(np.float32(1 / 127), np.uint8(128))
+
+
+def is_product(node: Node) -> bool:
+    if node.kind not in ("MatMul", "Gemm") or node.attrs.get("transA"):
+        return False
+    weights = weights_of(node)
+    return 1 in weights and len(weights[1].shape) == 2
+
+
+def channels_of(node: Node) -> int:
+    return weights_of(node)[1].shape[bool(node.attrs.get("transB"))]
+
+
+def _matrix_key(node: Node) -> tuple[Value, bool]:
+    return node.inputs[1], bool(node.attrs.get("transB"))
+
+
+@dataclass
+class Family:
+    """Products that share inputs or weights, and therefore one conditioning."""
+
+    nodes: list[Node]
+    matrices: dict[tuple[Value, bool], Tensor]  # each with a row for each channel
+    sizes: Array | None  # of the inputs' channels
+    conditioning: Conditioning
+
+    def matrix(self, node: Node) -> Tensor:
+        return self.matrices[_matrix_key(node)]
+
+
+def families(nodes: Sequence[Node], measured: Mapping[Value, Array], *, mix: bool) -> Iterator[Family]:
+    """`measured` has the channels' sizes for the inputs that calibration saw."""
+    sharing: nx.utils.UnionFind[object] = nx.utils.UnionFind()
+    for node in nodes:
+        sharing.union(node.inputs[0], _matrix_key(node))
+    groups: dict[object, list[Node]] = {}
+    for node in nodes:
+        groups.setdefault(sharing[node.inputs[0]], []).append(node)
+    for members in groups.values():
+        matrices = {_matrix_key(node): _matrix(node) for node in members}
+        channels = channels_of(members[0])
+        inputs = list(dict.fromkeys(node.inputs[0] for node in members))
+        found = (measured[x] if x in measured else estimated_sizes(x, channels) for x in inputs)
+        known = [sizes for sizes in found if sizes is not None]
+        sizes = np.max(known, 0) if known else None
+        gains = None if sizes is None else balancing_gains(sizes, list(matrices.values()))
+        mixed = mixed_channels(channels) if mix and all(x.info.shape is not None for x in inputs) else 0
+        yield Family(members, matrices, sizes, Conditioning(gains, mixed))
+
+
+def _matrix(node: Node) -> Tensor:
+    weight = weights_of(node)[1]
+    return transposed(weight, (1, 0)) if node.attrs.get("transB") else weight
+
+
+def _conditioned_rows(matrix: Tensor, conditioning: Conditioning) -> Iterator[tuple[slice, Array]]:
+    return ((place, conditioning.of_weights(place, rows)) for place, rows in row_blocks(matrix, BLOCK))
+
+
+def int8_products(family: Family, grids: Mapping[Value, Grid], spool: Spool) -> Iterator[tuple[Node, Replacement]]:
+    """An input that has no grid gets a scale for each of its rows, as the model runs."""
+    weights = {matrix: _int8_matrix(matrix, family.conditioning, spool) for matrix in family.matrices.values()}
+    for node in family.nodes:
+        product = partial(_int8_product, family.conditioning, weights[family.matrix(node)], grids.get(node.inputs[0]))
+        yield node, partial(_around, product)
+
+
+def _int8_matrix(matrix: Tensor, conditioning: Conditioning, spool: Spool) -> list[Tensor]:
+    peaks = np.zeros(matrix.shape[1], np.float32)
+    for _, rows in _conditioned_rows(matrix, conditioning):
+        peaks = np.maximum(peaks, paired_peaks(rows))
+    scales = int8_scales(peaks)
+    codes = (int8_codes(rows, scales) for _, rows in _conditioned_rows(matrix, conditioning))
+    zeros = np.zeros(len(scales), np.int8)
+    return [spool.store(dtypes.INT8, matrix.shape, codes), ArrayTensor(scales), ArrayTensor(zeros)]
+
+
+def _int8_product(
+    conditioning: Conditioning, weights: list[Tensor], grid: Grid | None, build: Builder, x: Value
+) -> Value:
+    rows = conditioning.build(build, cast(build, x, dtypes.FLOAT), weights[0].shape[0])
+    matrix = build.DequantizeLinear(*weights, axis=1)
+    if grid is not None:
+        return build.MatMul(on_grid(build, rows, grid), matrix)
+    peaks = build.Max(build.ReduceMax(build.Abs(rows), [-1]), TINY)
+    return build.Mul(build.MatMul(on_grid(build, build.Div(rows, peaks), _UNIT_GRID), matrix), peaks)
+
+
+def int4_products(family: Family, spool: Spool) -> Iterator[tuple[Node, Replacement]]:
+    weights = {matrix: _int4_matrix(matrix, family, spool) for matrix in family.matrices.values()}
+    for node in family.nodes:
+        yield node, partial(_around, partial(_int4_product, family.conditioning, weights[family.matrix(node)]))
+
+
+def _int4_matrix(matrix: Tensor, family: Family, spool: Spool) -> list[Tensor]:
+    channels, columns = matrix.shape
+    importance = np.ones(channels, np.float32)
+    if family.sizes is not None and family.conditioning.gains is not None:
+        sizes = floored(family.sizes) * family.conditioning.gains.array()
+        importance = np.square(sizes / sizes.max()).astype(np.float32)
+    shape = (-(-channels // BLOCK), columns)
+    scales, zeros = np.empty(shape, int4_scale_type(matrix.derived(largest))), np.empty(shape, np.uint8)
+
+    def codes() -> Iterator[Array]:
+        for place, rows in _conditioned_rows(matrix, family.conditioning):
+            blocks = slice(place.start // BLOCK, -(-place.stop // BLOCK))
+            rounded, scales[blocks], zeros[blocks] = int4_blocks(
+                _in_blocks(rows), _in_blocks(importance[place, None]), scales.dtype
+            )
+            yield rounded.reshape(-1, columns)[: len(rows)]
+
+    return [
+        spool.store(TensorProto.UINT4, matrix.shape, codes()),
+        spool.store(dtypes.of(scales.dtype), shape, [scales]),
+        spool.store(TensorProto.UINT4, shape, [zeros]),
+    ]
+
+
+def _in_blocks(rows: Array) -> Array:
+    return np.pad(rows, ((0, -len(rows) % BLOCK), (0, 0))).reshape(-1, BLOCK, rows.shape[1])
+
+
+def _int4_product(conditioning: Conditioning, weights: list[Tensor], build: Builder, x: Value) -> Value:
+    codes, scales, zeros = map(build.constant, weights)
+    matrix = build.DequantizeLinear(codes, cast(build, scales, x.dtype), zeros, axis=0, block_size=BLOCK)
+    return build.MatMul(conditioning.build(build, x, weights[0].shape[0]), matrix)
+
+
+def _around(product: Callable[[Builder, Value], Value], node: Node, build: Builder) -> dict[Value, Value]:
+    """The product, and what a Gemm does besides. Runtimes quantize MatMul alone."""
+    result = cast(build, product(build, node.inputs[0]), node.output.dtype)
+    if (alpha := node.attrs.get("alpha", 1)) != 1:
+        result = build.Mul(result, alpha)
+    if (bias := node.input(2)) and (beta := node["beta"]):
+        result = build.Add(result, bias if beta == 1 else build.Mul(bias, beta))
+    assert result.producer is not None
+    result.producer.name = node.name
+    return {node.output: result}
