@@ -23,7 +23,8 @@ def merge_affine_maps(node: Node, build: Rewrite) -> Values:
     private = next((line.nodes for line in lines[1:] if not line.value.only_user), len(lines) - 1)
     for x, slope, offset, nodes in lines[private:1:-1]:
         is_shorter = (not close(slope, 1, dtype)) + (offset != 0) < nodes
-        if is_shorter and _is_faithful(lines[: nodes + 1], dtype):
+        chain = filter(None, (line.value.producer for line in lines[:nodes]))
+        if is_shorter and _is_faithful(lines[: nodes + 1], dtype) and not any(map(build.target.keeps, chain)):
             product = scaled(build, x, slope)
             return build.Add(product, build.constant(offset, dtype)) if offset else product
     return None

@@ -26,6 +26,7 @@ _MOST_FOR_UNKNOWN_SHAPE = 1 << 20  # input elements evaluated just to learn an o
 _MOST_UNKNOWN_INTEGERS = 16  # elements; a longer vector is data, and no list of sizes
 _MOST_ATOMS = 256  # of one dimension; the shifted windows of a Swin at any image size take about 60
 _MOST_HALF_ERROR = 2.0**-8  # what rounding to float16 does to numbers up to 16
+_MOST_TERMS = 32  # of one sum, which is copied, and stored as text, for every tensor that it grows through
 _MOST_CLAMPS = 4  # minima and maxima side by side; bounding a sum tries the cases of each
 
 
@@ -117,9 +118,8 @@ def _manageable(info: Info) -> Info:
 def _is_unwieldy(dim: Dim) -> bool:
     if type(dim) is not Expr or dim.weight <= _MOST_CLAMPS:
         return False
-    return (
-        dim.weight > _MOST_ATOMS or sum(atom.kind in (Kind.MIN, Kind.MAX) for atom in set(dim.atoms())) > _MOST_CLAMPS
-    )
+    clamps = sum(atom.kind in (Kind.MIN, Kind.MAX) for atom in set(dim.atoms()))
+    return dim.weight > _MOST_ATOMS or len(dim.terms) > _MOST_TERMS or clamps > _MOST_CLAMPS
 
 
 def _with_unknown_elements(info: Info) -> Info:

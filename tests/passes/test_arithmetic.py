@@ -85,3 +85,9 @@ def test_a_clip_of_an_unknown_type():
 @pytest.mark.parametrize("huge", [1e4, 1e5, 12582912])
 def test_a_huge_number_added_and_taken_away_rounds(huge):
     assert_rewrites("(float[N] x) => (y) { t = Add(x, a) y = Sub(t, a) }", to="Add Sub", a=np.float32(huge))
+
+
+def test_the_half_of_a_gelu_stays_where_runtimes_look_for_it():
+    gelu = "d = Div(x, root) e = Erf(d) g = Add(e, one) p = Mul(x, g) h = Mul(p, half)"
+    numbers = floats(root=2**0.5, one=1, half=0.5, k=3)
+    assert_keeps(f"{X} {{ {gelu} y = Mul(h, k) }}", despite="merge_affine_maps", **numbers)

@@ -81,6 +81,11 @@ def appended_in_threes(n):
     return appended(n, rows=3)
 
 
+def unnamed_sizes_appended(n):
+    steps = each("c{i} = Concat<axis=0>(x{i}, u{i}) x{j} = Sin(c{i})", n)
+    return parse(f"(float[?] x0, {each('float[?] u{i}', n, ',')}) => (x{n}) {{ {steps} }}")
+
+
 def unnamed_sizes_summed(n):
     return parse(f"({each('float[?] x{i}', n, ',')}) => (y) {{ y = Sum({each('x{i}', n, ',')}) }}")
 
@@ -102,6 +107,7 @@ FORMS = [
     (unnamed_sizes_broadcast, 300),
     (sliding_window, 16),
     (nested_remainders, 8),
+    (unnamed_sizes_appended, 64),
     (appended, 20),
     (appended_in_threes, 20),
     (unnamed_sizes_summed, 60),
