@@ -46,8 +46,8 @@ def read_type(proto: onnx.TypeProto, size: Callable[[str | None, int], Dim] = la
     return OtherInfo(proto)
 
 
-def write_type(info: Info, proto: onnx.TypeProto, text: Callable[[Dim], str]) -> bool:
-    """Fill an empty `proto`, and say whether there was a type to write."""
+def write_type(info: Info, proto: onnx.TypeProto, text: Callable[[Dim], str] | None) -> bool:
+    """Fill an empty `proto`, and say whether there was a type to write. Without `text`, dynamic sizes have no names."""
     if isinstance(info, OtherInfo):
         proto.CopyFrom(info.proto)
         return True
@@ -61,7 +61,7 @@ def write_type(info: Info, proto: onnx.TypeProto, text: Callable[[Dim], str]) ->
 
 
 def _write_tensor(
-    dtype: int, shape: Iterable[Dim | None] | None, proto: onnx.TypeProto, text: Callable[[Dim], str]
+    dtype: int, shape: Iterable[Dim | None] | None, proto: onnx.TypeProto, text: Callable[[Dim], str] | None
 ) -> bool:
     tensor = proto.tensor_type
     tensor.elem_type = dtype
@@ -73,6 +73,8 @@ def _write_tensor(
                 add()
             elif isinstance(dim, int):
                 add().dim_value = dim
-            else:
+            elif text:
                 add().dim_param = text(dim)
+            else:
+                add()
     return True

@@ -28,7 +28,8 @@ class Shapes(Enum):
 
     INTERFACE = "the outputs' alone"
     # onnxruntime refuses to load a branch that stored shapes show to be broken, even if it never runs.
-    MAIN_GRAPH = "all but those in bodies; outputs keep the names of their dimensions"
+    # Names for inner sizes would lead it to a slow SkipLayerNormalization, and tract takes them for symbols of its own.
+    MAIN_GRAPH = "all but those in bodies; only inputs and outputs name their dynamic sizes"
     ALL = "all"
 
 
@@ -125,7 +126,7 @@ class Encoder:
             # Nothing else tells the next program what a plugin's node gives.
             if annotated or (node.op.domain and not signature(node.op.domain, node.op.name, node.opset)):
                 for value in node.outputs:
-                    known = self._type(value.info if annotated else Info(value.dtype))
+                    known = self._type(value.info if annotated else Info(value.dtype), named=self._shapes is Shapes.ALL)
                     if known and (name := self._name(value)) and name not in end_names:
                         proto.value_info.add(name=name, type=known)
         for name, value in copies.items():
@@ -137,10 +138,10 @@ class Encoder:
         for name, value, declared in zip(ends, graph.outputs, graph.declared_outputs, strict=True):
             self._output(name, value.info, declared, proto.output.add(), is_main)
 
-    def _type(self, info: Info) -> onnx.TypeProto | None:
-        key = (info.dtype, info.shape) if type(info) is Info else (info,)
+    def _type(self, info: Info, *, named: bool = True) -> onnx.TypeProto | None:
+        key = (named, info.dtype, info.shape) if type(info) is Info else (named, info)
         if key not in self._types:
-            if not write_type(info, proto := onnx.TypeProto(), self.printer.text):
+            if not write_type(info, proto := onnx.TypeProto(), self.printer.text if named else None):
                 return None
             self._types[key] = proto
         return self._types[key]

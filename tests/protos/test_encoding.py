@@ -110,3 +110,9 @@ def test_a_plugin_in_a_body_is_written_with_its_type():
     branches = {each.name: each.g for each in mo.optimize(parse(text)).graph.node[0].attribute}
     [stored] = branches["then_branch"].value_info
     assert (stored.name, stored.type.tensor_type.elem_type) == ("made", onnx.TensorProto.FLOAT)
+
+
+def test_inner_sizes_are_named_only_by_shape_inference():
+    source = parse("(float[N,3] x) => (y) { r = Relu(x) y = Sin(r) }")
+    assert dims(mo.optimize(source).graph.value_info[0]) == [0, 3]
+    assert dims(mo.infer_shapes(source).graph.value_info[0]) == ["N", 3]
