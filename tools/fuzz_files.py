@@ -1,6 +1,6 @@
-"""Converts mutations of small ONNX files. Each must give a result or a mo.Error, quickly and in little memory.
+"""Converts mutations of small model files. Each must give a result or a mo.Error, quickly and in little memory.
 
-    python tools/fuzz_files.py --count 10000 [--verify] [--keep FOLDER] [MORE.onnx ...]
+    python tools/fuzz_files.py --count 10000 [--openvino] [--verify] [--keep FOLDER] [MORE ...]
 
 Case N is always the same file, so `--first N --count 1` repeats a finding. It needs a Unix, for its limits.
 """
@@ -21,6 +21,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import onnx
@@ -29,6 +30,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 import mo
+from mo.formats.openvino.reading.scope import LAYERS
 
 MOST_SECONDS = 20
 MOST_MEMORY = 3 << 30
@@ -186,10 +188,56 @@ def mutate_meaning(original: bytes, rng: random.Random) -> bytes:
     return bytes(model.SerializeToString())
 
 
+def as_openvino(models: Sequence[Path], folder: Path) -> list[Path]:
+    """Our own IR of each, without the strings that it cannot hold."""
+    for at, path in enumerate(models):
+        outputs = [end.name for end in onnx.load(path).graph.output if end.name != "words"]
+        mo.convert_model(path, folder / f"{at}.xml", output=outputs, verify=False)
+    return sorted(folder.glob("*.xml"))
+
+
+def mutate_xml(original: bytes, rng: random.Random) -> bytes:
+    root = ElementTree.fromstring(original)
+    elements = [element for element in root.iter() if element.attrib]
+    settings = [element for element in elements if element.tag in ("data", "input", "output")]
+    for _ in range(rng.choice((1, 1, 2))):
+        element = rng.choice(rng.choice((settings, settings, elements)))
+        name, text = rng.choice(element.items() or [("name", "")])
+        how = rng.choices(("number", "peer", "word", "type", "drop", "remove"), (8, 6, 1, 4, 1, 1))[0]
+        if how == "number":
+            items = text.split(",")
+            items[rng.randrange(len(items)) : rng.choice((None, 1, 2))] = [str(rng.choice((*_INTEGERS, *_FLOATS)))]
+            element.set(name, ",".join(items))
+        elif how == "peer":
+            element.set(name, rng.choice([other.attrib[name] for other in elements if name in other.attrib] or [""]))
+        elif how == "word":
+            element.set(name, rng.choice(_WORDS))
+        elif how == "type":
+            rng.choice(list(root.iter("layer"))).set("type", rng.choice(sorted(LAYERS.all())))
+        elif how == "drop":
+            element.attrib.pop(name, None)
+        else:
+            parent = rng.choice([other for other in root.iter() if len(other)])
+            parent.remove(rng.choice(list(parent)))
+    return ElementTree.tostring(root)
+
+
+def write_mutant(original: Path, folder: Path, rng: random.Random) -> Path:
+    mutant, data = folder / f"mutant{original.suffix}", original.read_bytes()
+    if original.suffix != ".xml":
+        mutant.write_bytes(rng.choice((mutate_bytes, mutate_proto, mutate_meaning, mutate_meaning))(data, rng))
+        return mutant
+    weights, luck = original.with_suffix(".bin").read_bytes(), rng.random()
+    mutant.write_bytes(data if luck < 0.15 else mutate_bytes(data, rng) if luck < 0.25 else mutate_xml(data, rng))
+    mutant.with_suffix(".bin").write_bytes(mutate_bytes(weights, rng) if luck < 0.15 else weights)
+    return mutant
+
+
 def fuzz(
     cases: range,
     more: Sequence[Path] = (),
     *,
+    openvino: bool = False,
     verify: bool = False,
     keep: Path | None = None,
     each: Callable[[int], object] = int,
@@ -198,11 +246,10 @@ def fuzz(
     outcomes: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        originals = [path.read_bytes() for path in (*own_models(folder), *more)]
+        originals = [*(as_openvino(own_models(folder), folder) if openvino else own_models(folder)), *more]
         for case in cases:
             rng = random.Random(case)
-            mutate = rng.choice((mutate_bytes, mutate_proto, mutate_meaning, mutate_meaning))
-            (path := folder / "mutant.onnx").write_bytes(mutate(rng.choice(originals), rng))
+            path = write_mutant(rng.choice(originals), folder, rng)
             try:
                 each(case)
                 mo.convert_model(path, folder / "out.onnx", verify=verify)
@@ -216,7 +263,8 @@ def fuzz(
                 if fault not in outcomes:
                     print(f"case {case}: {fault}: {str(error)[:200]!r}", flush=True)
                     if keep:
-                        shutil.copy(path, keep / f"{case}.onnx")
+                        for file in folder.glob("mutant.*"):
+                            shutil.copy(file, keep / f"{case}{file.suffix}")
                 outcomes[fault] += 1
     return outcomes
 
@@ -230,6 +278,7 @@ def main() -> int:
     parser.add_argument("more", nargs="*", type=Path, help="further small models to mutate")
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--openvino", action="store_true", help="mutate the IR that mo writes of its own models")
     parser.add_argument("--verify", action="store_true", help="also run onnxruntime")
     parser.add_argument("--keep", type=Path, help="a folder for the first file of each kind of fault")
     arguments = parser.parse_args()
@@ -239,7 +288,12 @@ def main() -> int:
     signal.signal(signal.SIGALRM, _hang)
     cases = range(arguments.first, arguments.first + arguments.count)
     outcomes = fuzz(
-        cases, arguments.more, verify=arguments.verify, keep=arguments.keep, each=lambda _: signal.alarm(MOST_SECONDS)
+        cases,
+        arguments.more,
+        openvino=arguments.openvino,
+        verify=arguments.verify,
+        keep=arguments.keep,
+        each=lambda _: signal.alarm(MOST_SECONDS),
     )
     for outcome, count in outcomes.most_common():
         print(f"{count:7}  {outcome}")

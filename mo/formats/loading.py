@@ -52,6 +52,7 @@ _FORMATS = {
         (".index", ".meta", ".data-00000-of-00001"),
         takes_folders=True,
     ),
+    "OpenVINO": _Format("mo.formats.openvino.reading:read_openvino", rb"(<\?xml[^>]*>)?\s*<net ", (".xml",)),
 }
 
 

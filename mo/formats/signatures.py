@@ -13,7 +13,6 @@ _FORMATS = {
     rb"\Z": "empty",
     rb"version https://git-lfs": "a Git LFS pointer; fetch the model with `git lfs pull`",
     rb"(?i)\s*<(!doctype html|html|head|body)": "an HTML page; perhaps its download failed",
-    rb"(<\?xml[^>]*>)?\s*<net ": "an OpenVINO model; convert the ONNX or Paddle model that it was made from",
     rb"PK\x03\x04.{26}[^/]*/(data\.pkl|data/|\.data/|\.format_version|version)": f"a PyTorch checkpoint; {_EXPORT}",
     rb"PK\x03\x04.{26}(metadata|config)\.json": f"a Keras model; {_KERAS}",
     rb"PK\x03\x04": "a zip archive; unpack it first",

@@ -1,7 +1,10 @@
 import runpy
 from pathlib import Path
 
+import pytest
 
-def test_mutated_files_convert_or_are_refused():
+
+@pytest.mark.parametrize("openvino", [False, True])
+def test_mutated_files_convert_or_are_refused(openvino):
     fuzz = runpy.run_path(str(Path(__file__).parents[2] / "tools/fuzz_files.py"))["fuzz"]
-    assert set(fuzz(range(200))) == {"converted", "refused"}
+    assert set(fuzz(range(200), openvino=openvino)) == {"converted", "refused"}

@@ -60,7 +60,6 @@ def test_a_large_weight_stays_on_disk(tmp_path):
         (b"", "empty"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
         (b"\n<!DOCTYPE html><html>", "HTML"),
-        (b'<?xml version="1.0"?>\n<net name="a">', "OpenVINO"),
         (zipped("archive/data.pkl"), "PyTorch checkpoint"),
         (zipped("model.onnx"), "zip archive"),
         (gzip.compress(b"model"), "gzip"),

@@ -1,0 +1,78 @@
+"""Layers that move blocks between space, channels and the batch."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from mo.formats.openvino.reading.scope import LAYERS, Scope
+from mo.ir import Value, checked_axis
+
+_BLOCKS_FIRST = {"blocks_first": True, "depth_first": False}
+
+
+def _space(build: Scope, x: Value) -> list[Value]:
+    return [build.size(x, axis) for axis in range(2, x.rank)]
+
+
+def _rearranged(
+    build: Scope, x: Value, parts: Sequence[Value | int], order: Sequence[int], sizes: Sequence[Value | int]
+) -> Value:
+    """Splits the axes into `parts`, puts those in `order`, and joins them into `sizes`."""
+    moved = build.Transpose(build.Reshape(x, build.vector(*parts), allowzero=1), perm=list(order))
+    return build.Reshape(moved, build.vector(*sizes), allowzero=1)
+
+
+def _interleaved(first: Sequence[Any], second: Sequence[Any]) -> list[Any]:
+    return [item for pair in zip(first, second, strict=True) for item in pair]
+
+
+@LAYERS.of("DepthToSpace")
+def depth_to_space(build: Scope, x: Value, *, mode: str, block_size: int = 1) -> Value:
+    if x.rank == 4:
+        return build.DepthToSpace(x, blocksize=block_size, mode="DCR" if _BLOCKS_FIRST[mode] else "CRD")
+    count, space, batch = x.rank - 2, _space(build, x), build.size(x, 0)
+    depth, blocks = build.Div(build.size(x, 1), block_size**count), [block_size] * count
+    channel, block = (count + 1, 1) if _BLOCKS_FIRST[mode] else (1, 2)
+    parts = [batch, *([*blocks, depth] if _BLOCKS_FIRST[mode] else [depth, *blocks]), *space]
+    order = [0, channel, *_interleaved(range(count + 2, 2 * count + 2), range(block, block + count))]
+    return _rearranged(build, x, parts, order, [batch, depth, *(build.Mul(size, block_size) for size in space)])
+
+
+@LAYERS.of("SpaceToDepth")
+def space_to_depth(build: Scope, x: Value, *, mode: str, block_size: int = 1) -> Value:
+    if _BLOCKS_FIRST[mode] and x.rank == 4:
+        return build.SpaceToDepth(x, blocksize=block_size)
+    count, batch, depth = x.rank - 2, build.size(x, 0), build.size(x, 1)
+    space = [build.Div(size, block_size) for size in _space(build, x)]
+    blocks = range(3, 2 * count + 2, 2)
+    order = [0, *([*blocks, 1] if _BLOCKS_FIRST[mode] else [1, *blocks]), *range(2, 2 * count + 2, 2)]
+    parts = [batch, depth, *_interleaved(space, [block_size] * count)]
+    return _rearranged(build, x, parts, order, [batch, build.Mul(depth, block_size**count), *space])
+
+
+@LAYERS.of("ShuffleChannels")
+def shuffle_channels(build: Scope, x: Value, *, axis: int = 1, group: int = 1) -> Value:
+    axis = checked_axis(axis, x.rank)
+    sizes = [build.size(x, at) for at in range(x.rank)]
+    parts = [*sizes[:axis], group, build.Div(sizes[axis], group), *sizes[axis + 1 :]]
+    return _rearranged(build, x, parts, [*range(axis), axis + 1, axis, *range(axis + 2, x.rank + 1)], sizes)
+
+
+@LAYERS.of("SpaceToBatch")
+def space_to_batch(build: Scope, x: Value, block: Value, before: Value, after: Value) -> Value:
+    x, (_, *blocks) = build.Pad(x, build.vector(before, after)), build.integers(block, "block shape")
+    batch, space = build.size(x, 0), [build.Div(build.size(x, axis), each) for axis, each in enumerate(blocks, 1)]
+    order = [*range(2, 2 * len(blocks) + 1, 2), 0, *range(1, 2 * len(blocks), 2)]
+    return _rearranged(
+        build, x, [batch, *_interleaved(space, blocks)], order, [build.Mul(batch, math.prod(blocks)), *space]
+    )
+
+
+@LAYERS.of("BatchToSpace")
+def batch_to_space(build: Scope, x: Value, block: Value, before: Value, after: Value) -> Value:
+    _, *blocks = build.integers(block, "block shape")
+    count, batch = len(blocks), build.Div(build.size(x, 0), math.prod(blocks))
+    space = [build.size(x, axis) for axis in range(1, x.rank)]
+    order = [count, *_interleaved(range(count + 1, 2 * count + 1), range(count))]
+    y = _rearranged(build, x, [*blocks, batch, *space], order, [batch, *map(build.Mul, space, blocks)])
+    return build.Slice(y, build.vector(before), build.Sub(build.Shape(y), build.vector(after)))
