@@ -48,7 +48,8 @@ class FeedMaker:
     """
 
     def __init__(self, graph: Graph, assumes: Collection[str] = ()) -> None:
-        self._inputs, self._assumes = [uses_of(entry) for entry in graph.inputs], assumes
+        self._inputs = [uses_of(entry) for entry in graph.inputs]
+        self._assumes = {"unpadded", "padded-right"}.intersection(assumes)
 
     def obstacle(self) -> str | None:
         """Why no feed can be made."""

@@ -18,6 +18,9 @@ from mo.execution.arrays import Arrays
 from mo.execution.frameworks import ONNXRUNTIME
 from mo.execution.worker import RunError
 from mo.formats.onnx.wire import skeleton
+from mo.formats.protobuf import field_header
+
+_THIS_FILE = "\0"  # no file has this name
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +38,16 @@ class Runnable:
             return Runnable(copy.deepcopy(model), Path.cwd())
         path = Path(model)
         with path.open("rb") as file:
-            proto = onnx.ModelProto.FromString(skeleton(file, path.name))
+            proto = onnx.ModelProto.FromString(skeleton(file, _THIS_FILE))
         # onnxruntime follows no link out of the folder, and a hub's cache is all links.
         entries = list(_locations(proto))
         files = {name: _real_file(path, name) for name in {entry.value for entry in entries}}
         folder = Path(os.path.commonpath([file.parent for file in files.values()] or [path.resolve().parent]))
         for entry in entries:
-            entry.value = str(files[entry.value].relative_to(folder))
+            location = os.fsencode(files[entry.value].relative_to(folder))
+            entry.MergeFromString(
+                field_header(entry.VALUE_FIELD_NUMBER, len(location)) + location
+            )  # it may not be UTF-8
         return Runnable(proto, folder)
 
     def copy(self) -> Runnable:
@@ -50,7 +56,7 @@ class Runnable:
     def arguments(self, library: str | None) -> tuple[object, ...]:
         """Those of its framework's `Session`."""
         try:
-            return self.proto.SerializeToString(), str(self.folder), library, self.optimized, self.packed
+            return self.proto.SerializeToString(), os.fsencode(self.folder), library, self.optimized, self.packed
         except (EncodeError, ValueError) as error:
             raise RunError("it holds more than 2 GB in memory") from error
 
@@ -100,8 +106,10 @@ class Runnable:
         return None
 
 
-def _real_file(model: Path, location: str) -> Path:
-    beside = model.parent / location
+def _real_file(model: Path, location: str | bytes) -> Path:
+    if location == _THIS_FILE:
+        return model.resolve()
+    beside = model.parent / (location := os.fsdecode(location))
     return (beside if beside.is_file() else model.resolve().parent / location).resolve()
 
 

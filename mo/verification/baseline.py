@@ -28,7 +28,7 @@ class Baseline:
         self.file = source  # or its translation
         self.model: Runnable | None = None  # once onnxruntime has loaded it
         self.instrument: Callable[[Runnable], Runnable] = lambda model: model  # may add outputs
-        self._runtime, self._options = runtime, options
+        self._runtime, self._options = runtime, options or Options()
         self._refusal: str | None = None  # why onnxruntime does not load the source
         self._native: NativeModel | None = None
         self._framework = framework if (framework := FRAMEWORKS.get(self.format)) and framework.installed else None
@@ -64,7 +64,7 @@ class Baseline:
     def _load_translation(self) -> str | None:
         try:
             graph = read_model(self.source, self._options)
-            self._native = NativeModel.of(self._framework, graph) if self._framework else None
+            self._native = NativeModel.of(self._framework, graph, self._options) if self._framework else None
             self.file = written_for_running(graph, self.scratch)
             self._load()
         except (ModelError, RunError) as error:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from functools import partial
+from pathlib import Path
 
 from mo.errors import VerificationError
 from mo.execution.arrays import Arrays
-from mo.execution.frameworks import NativeModel
+from mo.execution.frameworks import Framework, NativeModel
 from mo.execution.runnable import Runnable
 from mo.execution.runtime import AbortedError, RunError, Runtime
 from mo.execution.trials import Trial
@@ -66,7 +66,7 @@ class Verifier:
         self.tolerance = Tolerance(options.rtol, options.atol)
         self.mismatch: Mismatch | None = None  # behind the last verdict, if that was a failure
         self.ill_conditioned = False  # the last verdict was held back by that
-        self._source, self._assumes = SourceRuns(baseline, graph, options, assumes), assumes
+        self._source, self._options, self._assumes = SourceRuns(baseline, graph, options, assumes), options, assumes
         self._inputs = [entry.declared.name for entry in graph.inputs]
         self._outputs = [end.name for end in graph.declared_outputs]
         self._random = random_outputs(graph)
@@ -107,8 +107,12 @@ class Verifier:
         return max((self.tolerance.compare(*pair).largest for pair in pairs), default=0)
 
     def _candidate(self, result: ModelLike, graph: Graph | None = None) -> Candidate:
-        ours = partial(NativeModel, inputs=self._inputs, outputs=self._outputs)
-        return Candidate.of(result, self.baseline.scratch, (lambda f, _: NativeModel.of(f, graph)) if graph else ours)
+        def native(framework: Framework, path: Path) -> NativeModel:
+            if graph is None:
+                return NativeModel(framework, path, self._inputs, self._outputs, self._options)
+            return NativeModel.of(framework, graph, self._options)
+
+        return Candidate.of(result, self.baseline.scratch, native)
 
     def _judge(self, result: Candidate, found: _Findings) -> Verdict:
         trials = self._source.trials
@@ -119,6 +123,8 @@ class Verifier:
         same_kernels = isinstance(result.model, Runnable) and not self._source.are_native
         self._weigh(found.got, self._fine if same_kernels else self._across_frameworks, found)
         found.remarks += filter(None, [self._basis(found), result.remark])
+        if self._assumes and not self._source.supplied:
+            found.remarks.append(f"the inputs were {', '.join(sorted(self._assumes))}, as the target assumes")
         if isinstance(result.model, Runnable) and not result.remark:
             self._try_default_session(result.model, found)
         self._look_into_gaps(result, trials, found)
@@ -252,7 +258,7 @@ class Verifier:
         return agree and not silent_outputs(list(found.got), [name], tolerance)
 
     def _describe(self, trials: list[Trial]) -> str:
-        kind = "supplied" if self._source.supplied else ", ".join([*sorted(self._assumes), "generated"])
+        kind = "supplied" if self._source.supplied else "generated"
         runs = f"{len(trials)} run{'s' * (len(trials) > 1)} on {kind} inputs"
         places = [f"({where})" for where in dict.fromkeys(trial.where for trial in trials) if where]
         more = f" and {len(places) - 3} more" if len(places) > 3 else ""

@@ -1,5 +1,6 @@
 """Nothing that happens in onnxruntime takes the caller down."""
 
+import os
 import sys
 
 import numpy as np
@@ -40,3 +41,13 @@ def test_a_runaway_allocation_is_an_error():
     model = Runnable.of(parse("(int64[1] n) => (float[?] y) { y = ConstantOfShape(n) }"))
     with Runtime() as runtime, pytest.raises(RunError):
         runtime.run(model, {"n": np.int64([1 << 42])})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems want names to be text")
+def test_weights_in_files_whose_names_are_not_text(tmp_path):
+    (folder := tmp_path / os.fsdecode(b"caf\xe9")).mkdir()
+    weights = np.arange(4096, dtype="f")
+    model = parse("(float[4096] x) => (float[4096] y) { y = Add(x, w) }", w=weights)
+    (path := folder / os.fsdecode(b"m\xe8.onnx")).write_bytes(model.SerializeToString())
+    with Runtime() as runtime:
+        assert np.array_equal(runtime.run(Runnable.of(path), {"x": weights})["y"], 2 * weights)

@@ -1,8 +1,8 @@
 """The programs that run models, one file each. Only a worker process imports those files.
 
 Each has a class `Session`, with `run(feed)` from arrays by name to arrays by name. Whatever it raises is reported as
-the framework's refusal. All but onnxruntime's are made as `Session(path, inputs, outputs)`, from the model's main file
-and the names that mo gives to its inputs and outputs, in order.
+the framework's refusal. All but onnxruntime's are made as `Session(path, inputs, outputs, *options)`, from the model's
+main file, the names that mo gives to its inputs and outputs, in order, and the values of `Framework.options`.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # a worker has no use for graphs
     from mo.ir import Graph
+    from mo.options import Options
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Framework:
     name: str  # for messages
     file: str  # in this package
     packages: tuple[str, ...]  # any one of them will do
+    options: tuple[str, ...] = ()  # those of the user's options that choose among the models in a file
 
     @property
     def installed(self) -> bool:
@@ -49,12 +51,14 @@ class NativeModel:
     path: Path
     inputs: list[str]
     outputs: list[str]
+    options: Options
 
     @staticmethod
-    def of(framework: Framework, graph: Graph) -> NativeModel:
+    def of(framework: Framework, graph: Graph, options: Options) -> NativeModel:
         """The model that this graph has just been read from."""
-        inputs = [entry.declared.name for entry in graph.inputs]
-        return NativeModel(framework, graph.model.files[0], inputs, [end.name for end in graph.declared_outputs])
+        inputs, outputs = [entry.declared.name for entry in graph.inputs], [end.name for end in graph.declared_outputs]
+        return NativeModel(framework, graph.model.files[0], inputs, outputs, options)
 
     def arguments(self, library: str | None) -> tuple[object, ...]:
-        return str(self.path.absolute()), self.inputs, self.outputs
+        choices = (getattr(self.options, name) for name in self.framework.options)
+        return str(self.path.absolute()), self.inputs, self.outputs, *choices

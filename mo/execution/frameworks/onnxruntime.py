@@ -14,7 +14,7 @@ def check_library(library: str) -> None:
 
 
 class Session:
-    def __init__(self, model: bytes, folder: str, library: str | None, optimized: bool, packed: bool) -> None:
+    def __init__(self, model: bytes, folder: bytes, library: str | None, optimized: bool, packed: bool) -> None:
         options = self.options()
         if not optimized:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
