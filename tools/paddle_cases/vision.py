@@ -1,8 +1,11 @@
 """Every architecture in paddle.vision.models. They are too large to keep with the tests."""
 
+import sys
 from functools import partial
 
 from paddle.vision import models
+
+from tools.recorded_cases import main
 
 from .recording import Case, LayerCase, floats
 
@@ -19,3 +22,7 @@ def architectures() -> list[Case]:
         )
         for name in names
     ]
+
+
+if __name__ == "__main__":
+    sys.exit(main(__doc__, {case.name: case.record for case in architectures()}))
