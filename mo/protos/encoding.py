@@ -20,6 +20,7 @@ from mo.symbolic import Expr, is_opaque
 from mo.symbolic.text import Printer
 
 LARGE_BYTES = 1024  # an initializer above this is streamed, and may go to external data
+_MOST_IN_BODIES = 64 << 20  # bytes of weights, which are held in memory while the model is written
 _MOST_SIZES = 1 << 14  # more outputs than any Split has
 
 
@@ -59,6 +60,7 @@ class Encoder:
         self._main, self._model, self._shapes = graph, graph.model, shapes
         self._value_names = _Names([*self.names.values(), *(declared.name for declared in graph.declared_outputs)])
         self._node_names = _Names()
+        self._room_in_bodies = _MOST_IN_BODIES
         self._labels = SizeLabels(graph)
         self._protos: dict[Graph, onnx.GraphProto] = {}
         self._called: set[tuple[str, str]] = set()
@@ -258,6 +260,9 @@ class Encoder:
         # Runtimes infer shapes from operands such as Split's sizes, and do not look for those in external data.
         may_be_sizes = tensor.dtype in dtypes.INDICES and len(tensor.shape) == 1 and tensor.size <= _MOST_SIZES
         is_large = tensor.nbytes > LARGE_BYTES and tensor.dtype != dtypes.STRING and not may_be_sizes
+        # onnxruntime packs only a graph's own weights for speed, and a body's cannot be streamed.
+        if is_large and home is not self._main and tensor.nbytes <= self._room_in_bodies:
+            is_large, self._room_in_bodies = False, self._room_in_bodies - tensor.nbytes
         proto = onnx.TensorProto(name=name) if is_large else self._protos[home].initializer.add(name=name)
         if name in self._model.remarks:
             proto.MergeFrom(self._model.remarks[name])

@@ -116,3 +116,13 @@ def test_inner_sizes_are_named_only_by_shape_inference():
     source = parse("(float[N,3] x) => (y) { r = Relu(x) y = Sin(r) }")
     assert dims(mo.optimize(source).graph.value_info[0]) == [0, 3]
     assert dims(mo.infer_shapes(source).graph.value_info[0]) == ["N", 3]
+
+
+@pytest.mark.parametrize(("room", "in_main"), [(2000, []), (1000, ["w"])])
+def test_a_weight_that_one_body_reads_is_stored_there_while_there_is_room(monkeypatch, room, in_main):
+    monkeypatch.setattr("mo.protos.encoding._MOST_IN_BODIES", room)
+    text = """(float[400] x, bool c) => (float[400] y) { y = If(c) <
+        then_branch = a () => (float[400] p) { p = Add(x, w) }, else_branch = b () => (float[400] q) { q = Neg(x) }> }"""
+    result = mo.optimize(source := parse(text, w=np.arange(400, dtype="f")))
+    assert [tensor.name for tensor in result.graph.initializer] == in_main
+    assert_same(source, result)
