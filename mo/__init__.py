@@ -1,4 +1,4 @@
-"""A model optimizer: reads ONNX and Paddle models, and writes small, verified ONNX.
+"""A model optimizer: reads ONNX, Paddle, OpenVINO and TensorFlow models, and writes small, verified ONNX or IR.
 
 The public interface is this module, `mo.ops`, `mo.extend`, `mo.testing` and `mo.paddle`.
 """
@@ -9,7 +9,7 @@ from importlib import import_module
 TYPE_CHECKING = False  # importing `typing` would slow `mo --help`
 if TYPE_CHECKING:
     from mo import ops
-    from mo.api import convert_model, fold_constants, infer_shapes, load, optimize, save, to_proto, verify
+    from mo.api import convert_model, fold_constants, infer_shapes, load, optimize, save, simplify, to_proto, verify
     from mo.errors import Error, ModelError, UsageError, VerificationError
     from mo.ir.builder import Builder
     from mo.ir.graph import Graph
@@ -41,6 +41,7 @@ __all__ = [
     "ops",
     "optimize",
     "save",
+    "simplify",
     "to_proto",
     "verify",
 ]

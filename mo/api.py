@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import warnings
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, overload
 
 import onnx
 
 from mo import catalogue
-from mo.edits import names_tensors
-from mo.errors import UsageError
+from mo.errors import UsageError, VerificationError
 from mo.formats.loading import ModelLike, PathLike, read_annotated, read_model
 from mo.formats.onnx.writer import save_onnx
 from mo.ir import Graph
 from mo.ir.inference import infer_graph
+from mo.ir.provenance import name_nodes
 from mo.options import Options
 from mo.pipeline import convert as pipeline
+from mo.pipeline.advice import failures_of
 from mo.pipeline.extensions import load_extensions
+from mo.pipeline.onnxsim_keywords import as_options
 from mo.pipeline.result import Conversion
-from mo.pipeline.steps import new_job, run_steps
+from mo.pipeline.steps import run_steps
 from mo.protos import encoding
 from mo.protos.encoding import Shapes
 from mo.rewriting import driver as optimizer
@@ -27,27 +32,57 @@ from mo.targets import PORTABLE
 from mo.verification.verdict import Verdict
 
 _COMPARING = frozenset({"verify_with", "rtol", "atol", "custom_ops_library"})
-_AFTER_REWRITING = _COMPARING | {"verify", "strict", "expect", "external_data"}
+_READING = frozenset({"signature", "saved_model_tags"})
+_AFTER_REWRITING = _COMPARING | {"verify", "strict", "expect", "external_data", "why", "dump"}
 
 
-def convert_model(model: ModelLike, destination: PathLike, /, **options: Any) -> Conversion:
-    """Do what `mo convert` does. Each of its flags is a keyword; `output`, like `--output`, names tensors."""
+def convert_model(model: Graph | ModelLike, destination: PathLike | None = None, /, **options: Any) -> Conversion:
+    """Do what `mo convert` does. Each of its flags is a keyword; `output`, like `--output`, names tensors.
+
+    Without a destination nothing is written, and the result's `model` holds the ModelProto.
+    """
     chosen = Options(**options)
     load_extensions(chosen.extensions)
-    return pipeline.convert(model, Path(destination), chosen)
+    if destination is not None:
+        return pipeline.convert(model, Path(destination), chosen)
+    with TemporaryDirectory(prefix="mo-") as scratch:
+        conversion = pipeline.convert(model, path := Path(scratch, "result.onnx"), chosen)
+        return replace(conversion, output=None, model=onnx.load(path))
 
 
-def verify(reference: ModelLike, other: ModelLike, /, **options: Any) -> Verdict:
+def simplify(model: Graph | ModelLike, check_n: int = 0, **keywords: Any) -> tuple[onnx.ModelProto, bool]:
+    """Takes onnxsim's keywords, and returns the result and whether verification passed, which always runs."""
+    notes: list[str] = []
+    options = as_options(keywords, graph := _working_graph(model), notes)
+    try:
+        conversion = convert_model(model, **options)
+    except VerificationError as error:
+        warnings.warn(f"the source is returned: {error}", stacklevel=2)
+        return to_proto(graph), False
+    assert conversion.model is not None
+    if (verdict := conversion.verdict) is not None and not verdict:
+        notes.append(f"{verdict.status.value}: {verdict.detail}")
+    for note in (*notes, *conversion.warnings):
+        warnings.warn(note, stacklevel=2)
+    return conversion.model, bool(verdict)
+
+
+def verify(reference: Graph | ModelLike, other: Graph | ModelLike, /, **options: Any) -> Verdict:
     """Do what `mo verify` does. A mismatch is a verdict, not an exception."""
-    from mo.verification import verify_models
+    from mo.verification.compare_models import verify_models
+    from mo.verification.translation import written_for_running
 
-    if foreign := options.keys() - _COMPARING:
+    if foreign := options.keys() - _COMPARING - _READING:
         raise UsageError(f"verify() takes no option {min(foreign)!r}")
     load_extensions()
-    return verify_models(reference, other, Options(**options))
+    with TemporaryDirectory(prefix="mo-") as scratch:
+        files = [
+            written_for_running(x.copy(), Path(scratch)) if isinstance(x, Graph) else x for x in (reference, other)
+        ]
+        return verify_models(files[0], files[1], Options(**options))
 
 
-def load(model: ModelLike) -> Graph:
+def load(model: Graph | ModelLike) -> Graph:
     """The model as an inferred graph. Its weights stay on disk."""
     infer_graph(graph := _working_graph(model))
     return graph
@@ -74,7 +109,10 @@ def optimize(model: Graph | ModelLike, /, **options: Any) -> Graph | onnx.ModelP
     chosen = Options(**options)
     load_extensions(chosen.extensions)
     with catalogue.fixed():
-        run_steps(new_job(graph := _working_graph(model, literal=names_tensors(chosen)), chosen))
+        job = run_steps(pipeline.read_job(model, chosen))
+    for failure in failures_of(job):
+        warnings.warn(failure, stacklevel=2)
+    name_nodes(graph := job.graph)
     return graph if isinstance(model, Graph) else encoding.to_proto(graph)
 
 
@@ -103,9 +141,9 @@ def infer_shapes(model: Graph | ModelLike, /) -> Graph | onnx.ModelProto:
     return graph
 
 
-def _working_graph(model: Graph | ModelLike, *, literal: bool = False) -> Graph:
+def _working_graph(model: Graph | ModelLike) -> Graph:
     load_extensions()
-    return model.copy() if isinstance(model, Graph) else read_model(model, literal=literal)
+    return model.copy() if isinstance(model, Graph) else read_model(model)
 
 
 def _lowered(graph: Graph) -> Graph:

@@ -3,7 +3,7 @@
 from mo.errors import ModelError
 from mo.ir import Axes, Builder, Info, Node, Op, Rank, Value, checked_axis, dtypes
 from mo.ops.common import broadcast_shapes
-from mo.rewriting.rule import Rewrite, Stage, rule
+from mo.rewriting.rule import Rewrite, Stage, graph_rule, rule
 from mo.symbolic import (
     Dim,
     maximum,
@@ -14,6 +14,7 @@ from mo.symbolic import (
     surely_equal,
     unknown_size,
 )
+from mo.targets import define_target
 
 __all__ = [
     "Axes",
@@ -29,7 +30,9 @@ __all__ = [
     "Value",
     "broadcast_shapes",
     "checked_axis",
+    "define_target",
     "dtypes",
+    "graph_rule",
     "maximum",
     "minimum",
     "require_at_least",

@@ -129,7 +129,7 @@ def _optimized(
     text: str | onnx.ModelProto,
     opset: int = 17,
     *,
-    target: int | None = None,
+    target: int | str | None = None,
     skip: str = "",
     avoid: str = "",
     feeds: Sequence[Feed] | None = None,
@@ -138,7 +138,9 @@ def _optimized(
     **weights: ArrayLike,
 ) -> tuple[Graph, Trace]:
     source = parse(text, opset, **weights)
-    job = run_steps(new_job(read_model(source), Options(opset=target, skip=skip, avoid=avoid), checked=True))
+    name, version = (target, None) if isinstance(target, str) else (None, target)
+    options = Options(target=name, opset=version, skip=skip, avoid=avoid)
+    job = run_steps(new_job(read_model(source), options, checked=True))
     graph, trace = job.graph, job.trace
     assert not trace.exhausted, f"the rules undo each other: {trace.fired()}"
     assert_same(source, to_proto(graph), feeds=feeds, sizes=sizes, tolerance=tolerance)
@@ -171,7 +173,7 @@ def assert_rewrites(text: str | onnx.ModelProto, *, to: str, by: str = "", **how
     """Optimizing keeps the model's results and leaves `to`, and the rule named `by` takes part.
 
     `to` is either the operators that remain, in any order ("Conv Relu"), or the nodes in full
-    ("y = Transpose<perm=[1,0]>(x)"). `how` takes `opset`, `target` (the opset to convert to), `skip`, `avoid`,
+    ("y = Transpose<perm=[1,0]>(x)"). `how` takes `opset`, `target` (an opset, or a target's name), `skip`, `avoid`,
     `feeds`, `sizes`, `tolerance` and initializers.
     """
     graph, trace = _optimized(text, **how)

@@ -95,3 +95,35 @@ def test_an_option_that_would_do_nothing_is_refused():
         mo.optimize(EXAMPLE, verify=True)
     with pytest.raises(mo.UsageError, match="opset"):
         mo.verify(EXAMPLE, EXAMPLE, opset=13)
+
+
+def test_a_graph_is_converted_and_verified_without_a_file(built, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    conversion = mo.convert_model(built)
+    assert (conversion.output, conversion.verdict.status) == (None, mo.Status.PASSED)
+    assert run(conversion.model, {"x": np.float32([[1, 2], [3, 4]])})[0].tolist() == [8, 12]
+    assert mo.verify(built, mo.load(conversion.model))
+    assert not list(tmp_path.iterdir())
+
+
+def test_simplify_takes_the_keywords_of_onnxsim():
+    source = parse("(float[n] x, float[m] w) => (float[n] y, float[m] z) { t = Identity(x) y = Sin(t) z = Cos(w) }")
+    shapes = {"w": [3], "x": [2]}
+    smaller, check = mo.simplify(source, 3, overwrite_input_shapes=shapes, unused_output=["z"], include_subgraph=True)
+    assert (check, kinds(smaller)) == (True, ["Sin"])
+    assert [entry.type.tensor_type.shape.dim[0].dim_value for entry in smaller.graph.input] == [2, 3]
+
+
+def test_simplify_says_so_where_nothing_could_be_checked():
+    with pytest.warns(UserWarning, match="could not verify"):
+        assert mo.simplify(parse("(float[n] x) => (float[n] y) { y = acme.Mix(x) }"))[1] is False
+
+
+def test_optimize_warns_of_a_rule_that_raises(plant):
+    def stumble(node, build):
+        """x = x"""
+        return node.inputs[1]
+
+    plant("Softmax", stumble)
+    with pytest.warns(UserWarning, match="stumble failed at Softmax node .* IndexError"):
+        assert "Softmax" in kinds(mo.optimize(EXAMPLE))

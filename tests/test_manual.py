@@ -14,7 +14,7 @@ from mo.cli.arguments import parse
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", ["command-line.md", "python-api.md", "extending.md"])
+@pytest.mark.parametrize("page", ["command-line.md", "python-api.md", "extending.md", "editing.md"])
 def test_the_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     script, shown = ["from mo import cli"], []

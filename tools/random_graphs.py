@@ -28,7 +28,7 @@ from mo.edits.reference import Reference
 from mo.errors import ModelError
 from mo.execution.arrays import Arrays
 from mo.execution.runnable import Runnable, scopes
-from mo.execution.runtime import RunError
+from mo.execution.runtime import RunError, Runtime
 from mo.execution.trials import Trial
 from mo.formats.loading import read_model
 from mo.ir.inference import infer_graph
@@ -39,7 +39,8 @@ from mo.pipeline.job import Job
 from mo.pipeline.steps import new_job, run_steps
 from mo.protos.encoding import to_proto
 from mo.symbolic import evaluate
-from mo.verification import Baseline, Runtime, faulty_step
+from mo.verification.baseline import Baseline
+from mo.verification.bisection import faulty_step
 from mo.verification.comparison import Tolerance
 from mo.verification.conditioning import Conditioning
 from mo.verification.default_session import DefaultSession

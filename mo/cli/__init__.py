@@ -21,11 +21,11 @@ _CLOSED_PIPE = _SIGNALLED + 13
 
 
 class _Terminated(BaseException):
-    """SIGTERM, raised so that it unwinds and cleans up as Ctrl-C does."""
+    """SIGTERM or SIGHUP, raised so that it unwinds and cleans up as Ctrl-C does."""
 
 
-def _terminate(*_: object) -> None:
-    raise _Terminated
+def _terminate(number: int, _: object) -> None:
+    raise _Terminated(number)
 
 
 def run(words: Sequence[str], *, own_process: bool = False) -> int:
@@ -69,14 +69,16 @@ def _explain(error: Exception) -> int:
 def main() -> None:
     """The process. It is short and frees little, so collecting garbage and tearing down would only cost time."""
     gc.disable()
-    signal.signal(signal.SIGTERM, _terminate)
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):  # Windows has no SIGHUP
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, _terminate)
     terminal.prepare()
     try:
         status = run(sys.argv[1:], own_process=True)
     except KeyboardInterrupt:
         status = _SIGNALLED + signal.SIGINT
-    except _Terminated:
-        status = _SIGNALLED + signal.SIGTERM
+    except _Terminated as ending:
+        status = _SIGNALLED + ending.args[0]
     except BrokenPipeError:
         status = _CLOSED_PIPE
     os._exit(status)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -10,7 +11,7 @@ from mo import __version__
 from mo.cli import retired, terminal
 from mo.errors import UsageError
 
-_MODEL = "an ONNX file, or a Paddle .pdmodel, .json or .pdiparams file or their folder"
+_MODEL = "an ONNX, Paddle, OpenVINO, TensorFlow or TensorFlow Lite model"
 _EXAMPLES = """examples:
   mo convert model.onnx -o small.onnx
   mo convert inference/ -o ocr.onnx --input 'x[batch,3,48,width]' --opset 21
@@ -18,6 +19,7 @@ _EXAMPLES = """examples:
 
 exit status: 0 success, 1 failed verification, 2 bad input or usage, 3 a bug in mo"""
 _SUFFIXES = {"onnx": ".onnx", "openvino": ".xml"}
+_COMMANDS = ("convert", "merge", "infer", "inspect", "verify", "bench", "rules", "targets")
 _TRUTH = {"true": True, "false": False}
 
 
@@ -108,12 +110,12 @@ def _add_verifying(parser: argparse.ArgumentParser, *, optional: bool) -> None:
 
 
 def _add_convert(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", nargs="?", metavar="MODEL", help=_MODEL)
     parser.add_argument("-v", "--verbose", action="store_true", help="also show what fired and what was not folded")
     parser.add_argument("--report", metavar="OUT.html", help="write a page about the conversion")
     parser.add_argument(
         "--why", metavar="RULE,...", help="show where these rules nearly matched, and why they declined"
     )
+    parser.add_argument("--bench", action="store_true", help="also time the source and the result, as `mo bench` does")
     parser.add_argument("--dump", metavar="DIR", help="write the model there after each step")
     parser.add_argument("--profile", action="store_true", help="show the time by stage and by rule")
     _add_destination(parser)
@@ -129,7 +131,7 @@ def _add_convert(parser: argparse.ArgumentParser) -> None:
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="mo", description="Converts ONNX and Paddle models to small, verified ONNX.")
+    parser = _Parser(prog="mo", description="Converts models to small, verified ONNX or OpenVINO IR.")
     parser.epilog = _EXAMPLES
     parser.add_argument("--version", action="version", version=f"mo {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
@@ -144,10 +146,20 @@ def build_parser() -> argparse.ArgumentParser:
         inner.add_argument("--debug", action="store_true", help="show a traceback with an error")
         return inner
 
-    convert = command("convert", "optimize a model, verify the result and write it as ONNX")
+    convert = command("convert", "optimize a model, verify the result and write it")
     convert.usage = "mo convert MODEL [-o OUT] [options]"
     convert.epilog = "Every flag takes dashes or underscores."
+    convert.add_argument("model", nargs="?", metavar="MODEL", help=f"{_MODEL}, or a folder of ONNX models")
     _add_convert(convert)
+
+    merge = command("merge", "feed one model's outputs to another, and convert the two as one")
+    merge.usage = "mo merge A B --connect OUTPUT=INPUT [-o OUT] [options]"
+    merge.add_argument("model", metavar="A", help="the model that runs first")
+    merge.add_argument("other", metavar="B", help="the model that it feeds")
+    merge.add_argument(
+        "--connect", action="append", default=[], metavar="A=B,...", help="an output or input of A, and an input of B"
+    )
+    _add_convert(merge)
 
     infer = command("infer", "print every tensor's type and shape, or store them in the model")
     infer.add_argument("model", metavar="MODEL", help=_MODEL)
@@ -161,6 +173,20 @@ def build_parser() -> argparse.ArgumentParser:
     verify.add_argument("model", metavar="A", help="the reference")
     verify.add_argument("other", metavar="B", help="the model to compare with it")
     _add_verifying(verify, optional=False)
+
+    bench = command("bench", "time models in onnxruntime, in alternating runs")
+    bench.add_argument(
+        "models", nargs="+", metavar="MODEL", help="the first is the one that the others are held against"
+    )
+    bench.add_argument("--dim", metavar="NAME=SIZE,...", help="the sizes to run at, by their names")
+    bench.add_argument("--input", metavar="SPEC", help="or by the inputs' shapes: 'x[1,3,224,224]'")
+    bench.add_argument("--feeds", dest="verify_with", metavar="FEEDS.npz", help="real inputs instead of generated ones")
+    bench.add_argument("--threads", type=int, default=0, metavar="N", help="by default, onnxruntime's choice")
+    bench.add_argument(
+        "--seconds", type=float, default=2, metavar="S", help="how long to run each model; by default, 2"
+    )
+    bench.add_argument("--by-operator", action="store_true", help="also show where the time goes")
+    bench.add_argument("--custom-ops-library", metavar="PATH", help="kernels to run custom operators with")
 
     command("rules", "list the rules with their identities")
     command("targets", "list what --target takes")
@@ -180,14 +206,18 @@ def _normalized(words: Sequence[str]) -> list[str]:
         if result[at] == "--compress-to-fp16" and "".join(words[at + 1 : at + 2]).lower() not in _TRUTH:
             result[at] += "=True"
     has_command = not result[0].startswith("-") or result[0] in ("-h", "--help", "--version")
+    if has_command and result[0] not in _COMMANDS and (os.path.exists(result[0]) or "." in result[0]):  # `mo IN OUT`
+        names_result = len(result) > 1 and not result[1].startswith("-")
+        return ["convert", result[0], *["-o"] * names_result, *result[1:]]
     return result if has_command else ["convert", *result]
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
     arguments, unknown = build_parser().parse_known_args(_normalized(words))
+    arguments.words = list(words)
     if unknown:
         raise UsageError(f"{unknown[0]!r} is not expected here; see `mo {arguments.command} --help`")
-    if arguments.command == "convert":
+    if arguments.command in ("convert", "merge"):
         if bool(arguments.model) == bool(arguments.input_model):
             raise UsageError("name one model: `mo convert MODEL -o OUT.onnx`")
         arguments.model = arguments.model or arguments.input_model

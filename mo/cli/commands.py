@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from mo.cli import terminal, views
-from mo.errors import UsageError
+from mo.cli.destinations import destination, folder_destination, report_destination
+from mo.edits import asks_for_edits
+from mo.errors import Error, UsageError
 from mo.formats.loading import read_annotated, read_model
 from mo.formats.onnx.writer import save_onnx
 from mo.formats.staging import staged
@@ -16,6 +19,8 @@ from mo.ir.inference import infer_graph
 from mo.options import Options
 from mo.pipeline import convert as pipeline
 from mo.pipeline.extensions import load_extensions
+from mo.pipeline.folders import copy_other_files, models_in
+from mo.pipeline.result import Conversion
 from mo.protos.encoding import Shapes
 from mo.rewriting.rule import all_rules
 from mo.targets import all_targets
@@ -26,6 +31,8 @@ def run(arguments: Namespace) -> int:
     load_extensions(arguments.extensions or ())
     commands = {
         "convert": _convert,
+        "merge": _merge,
+        "bench": _bench,
         "infer": _infer,
         "inspect": _inspect,
         "verify": _verify,
@@ -40,42 +47,43 @@ def _options(arguments: Namespace) -> Options:
     return Options(**{name: value for name, value in given.items() if value is not None})
 
 
-def _destination(
-    model: str, out: str | None, folder: str | None = None, name: str | None = None, suffix: str | None = None
-) -> Path:
-    if out is not None and folder is not None:
-        raise UsageError("-o and --output-dir conflict: give one")
-    if out is not None and out.lower().endswith((".onnx", ".xml")):
-        if name is not None:
-            raise UsageError(f"--model-name conflicts with -o {out}, which names the file already")
-        if suffix is not None and not out.lower().endswith(suffix):
-            raise UsageError(f"--format conflicts with -o {out}: that format's files end in {suffix}")
-        return Path(out)
-    folder, source, suffix = out or folder, Path(os.path.abspath(model)), suffix or ".onnx"
-    if name is not None:
-        return Path(folder or "", name + suffix)
-    name = source.name if os.path.isdir(source) else source.stem
-    path = Path(folder, name + suffix) if folder else Path(f"{name}.optimized{suffix}")
-    if os.path.realpath(path) == os.path.realpath(source):
-        raise UsageError(f"the result would replace the model; if that is meant, say -o {path}")
-    return path
+def _output(arguments: Namespace) -> Path:
+    return destination(
+        arguments.model, arguments.destination, arguments.output_dir, arguments.model_name, arguments.suffix
+    )
 
 
 def _convert(arguments: Namespace) -> int:
-    output = _destination(
-        arguments.model, arguments.destination, arguments.output_dir, arguments.model_name, arguments.suffix
+    if models := models_in(Path(arguments.model)):
+        return _convert_folder(arguments, models)
+    output = _output(arguments)
+    if arguments.bench and (output.suffix.lower() != ".onnx" or output.resolve() == Path(arguments.model).resolve()):
+        raise UsageError("--bench times the source and the result in onnxruntime, so it needs both, the result as ONNX")
+    return _carry_out(arguments, partial(pipeline.convert, arguments.model, output))
+
+
+def _merge(arguments: Namespace) -> int:
+    from mo.pipeline.merge import merge_models
+
+    if arguments.bench:
+        raise UsageError("--bench does not apply to two sources; `mo bench` times the result")
+    return _carry_out(
+        arguments, partial(merge_models, arguments.model, arguments.other, arguments.connect, _output(arguments))
     )
-    if arguments.report is not None and not arguments.report.lower().endswith((".html", ".htm")):
-        raise UsageError(f"--report takes a file ending in .html, not {arguments.report!r}")
+
+
+def _carry_out(arguments: Namespace, convert: Callable[..., Conversion]) -> int:
+    report = None if arguments.report is None else report_destination(arguments.report)
+    options = _options(arguments)
     with terminal.progress("read") as announce:
-        conversion = pipeline.convert(
-            arguments.model, output, _options(arguments), profile=arguments.profile, on_stage=announce
-        )
-    if arguments.report is not None:
+        conversion = convert(options, profile=arguments.profile, on_stage=announce)
+        if arguments.bench:
+            _add_timings(conversion, arguments.model, options, announce)
+    if report is not None:
         from mo.cli.report import render
 
-        with staged(Path(arguments.report)) as draft:
-            draft.write_text(render(conversion, arguments.model), "utf-8", "backslashreplace")
+        with staged(report) as draft:
+            draft.write_text(render(conversion, arguments.model, arguments.words), "utf-8", "backslashreplace")
     if arguments.json:
         views.show_json(conversion)
     else:
@@ -84,10 +92,61 @@ def _convert(arguments: Namespace) -> int:
     return 0
 
 
+def _add_timings(conversion: Conversion, source: str, options: Options, announce: Callable[[str], None]) -> None:
+    from mo.pipeline.bench import bench
+
+    feeds = None if asks_for_edits(options) else options.verify_with  # after edits they suit the result alone
+    running = dataclasses.replace(options, input=None, dim=None, verify_with=feeds, expect=None)
+    try:
+        conversion.timings = bench([source, str(conversion.output)], running, on_stage=announce)
+    except Error as error:  # the result is written by now
+        conversion.warnings.append(f"nothing was timed: {error}")
+
+
+def _convert_folder(arguments: Namespace, models: list[Path]) -> int:
+    for flag in ("model_name", "report", "bench", "dump"):
+        if getattr(arguments, flag):
+            raise UsageError(f"--{flag.replace('_', '-')} is for one model, and {arguments.model} is a folder of them")
+    source, conversions = Path(arguments.model), []
+    folder = folder_destination(source, arguments.destination or arguments.output_dir)
+    for model in models:
+        output = (folder / model).with_suffix(arguments.suffix or model.suffix)
+        with terminal.progress("read") as announce:
+            try:
+                conversion = pipeline.convert(
+                    source / model, output, _options(arguments), profile=arguments.profile, on_stage=announce
+                )
+            except Error as error:
+                raise type(error)(f"{model}: {error}") from error
+        conversions.append(conversion)
+        if not arguments.json:
+            views.show_conversion(conversion, verbose=arguments.verbose, profile=arguments.profile)
+        views.tell_advice(conversion, f"{model}: ")
+    copy_other_files(source, models, folder)
+    if arguments.json:
+        views.show_json(conversions)
+    return 0
+
+
+def _bench(arguments: Namespace) -> int:
+    from mo.pipeline.bench import bench
+
+    how = {name: getattr(arguments, name) for name in ("threads", "seconds", "by_operator")}
+    with terminal.progress("read") as announce:
+        timings = bench(arguments.models, _options(arguments), on_stage=announce, **how)
+    if arguments.json:
+        views.show_json({"models": timings})
+    else:
+        views.show_timings(timings)
+    return 0
+
+
 def _infer(arguments: Namespace) -> int:
     from mo.pipeline.inspection import tensors_of
 
-    output = None if arguments.destination is None else _destination(arguments.model, arguments.destination)
+    output = None if arguments.destination is None else destination(arguments.model, arguments.destination)
+    if output is not None and output.suffix.lower() != ".onnx":
+        raise UsageError(f"mo infer stores shapes in ONNX; `mo convert` writes {output}")
     with terminal.progress("infer") as announce:
         graph = read_annotated(arguments.model, _options(arguments), writable=output is not None)
         if output is not None:
@@ -113,11 +172,11 @@ def _inspect(arguments: Namespace) -> int:
 
 
 def _verify(arguments: Namespace) -> int:
-    from mo.verification import verify_models
+    from mo.verification.compare_models import verify_models
 
     with terminal.progress("verify"):
         verdict = verify_models(arguments.model, arguments.other, _options(arguments))
-    (views.show_json if arguments.json else views.show_verdict)(verdict)
+    (views.show_json if arguments.json else views.show_comparison)(verdict)
     return int(verdict.status is Status.FAILED or (arguments.strict and verdict.status is not Status.PASSED))
 
 

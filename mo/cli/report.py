@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from importlib.resources import files
 
 from mo import __version__
 from mo.cli.loss_views import loss_summary, loss_tables
-from mo.cli.number_formats import byte_size, change, operator_counts
+from mo.cli.number_formats import byte_size, change, error_rows, operator_counts, timing_rows
 from mo.pipeline.result import Conversion
 from mo.precision.loss import Loss
 from mo.rewriting.rule import all_rules
@@ -83,30 +84,42 @@ def _interface(title: str, before: Mapping[str, str], after: Mapping[str, str]) 
     return _table(title, ("Name", "Before", "After"), rows, "interface")
 
 
-def render(conversion: Conversion, source: str) -> str:
+def _figures(title: str, rows: Sequence[Sequence[str]]) -> str:
+    return _table(title, rows[0], rows[1:], "figures") if rows else ""
+
+
+def render(conversion: Conversion, source: str, words: Sequence[str] = ()) -> str:
+    """`words` are the command line."""
+    title = conversion.output.name if conversion.output else source
     identities = {rule.name: rule.identity for rule in all_rules()}
     head = _tag(
         "head",
         _tag("meta", charset="utf-8"),
         _tag("meta", name="viewport", content="width=device-width"),
         _tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
-        _tag("title", f"mo: {conversion.output.name}"),
+        _tag("title", f"mo: {title}"),
         _tag("style", _Markup(files("mo.cli").joinpath("report.css").read_text("utf-8"))),
     )
     fired = [(name, f"{count:,}", identities[name]) for name, count in conversion.fired.most_common()]
     body = _tag(
         "body",
-        _tag("h1", conversion.output.name),
-        _tag("small", f"Converted from {source} by mo {__version__}"),
+        _tag("h1", title),
+        _tag("small", f"Converted from {source} by mo {__version__}, for the target {conversion.target}"),
+        _tag("pre", shlex.join(["mo", *words])) if words else "",
         _verdict(conversion.verdict),
         *(_tag("p", _tag("b", "Warning. "), warning, class_="note unverified") for warning in conversion.warnings),
         *(_tag("p", _tag("b", "Hint. "), hint, class_="note") for hint in conversion.hints),
+        *(_tag("p", _tag("b", "Assumed. "), text, class_="note") for text in conversion.assumptions),
         _totals(conversion),
+        _figures("Time of one run", timing_rows(conversion.timings)),
+        _figures("Errors found by verification", error_rows(conversion.verdict)),
+        _table("Outside the target", ("Node", "Why"), conversion.outside.items()),
         *_loss(conversion.loss),
         _chart(conversion),
         _interface("Inputs", conversion.before.inputs, conversion.after.inputs),
         _interface("Outputs", conversion.before.outputs, conversion.after.outputs),
         _table("Rules that fired", ("Rule", "Times", "Identity"), fired, "rules"),
         _table("Left unfolded", ("Node", "Why"), conversion.left_unfolded.items()),
+        *(_table(f"Why {rule} declined", ("Node", "Why"), why.items()) for rule, why in conversion.why.items()),
     )
     return f"<!doctype html>\n{_tag('html', head, body, lang='en')}\n"

@@ -31,7 +31,10 @@ def styled(text: str, style: str) -> Styled:
 
 
 def prepare() -> None:
-    """Let no character be an error, whatever the locale."""
+    """Let no character be an error, whatever the locale, and let a stream that was closed swallow its text."""
+    while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:  # or the next file to be opened would become that stream
+        os.set_inheritable(spare, True)
+    sys.stdout, sys.stderr = (stream or open(spare, "w", errors="ignore") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

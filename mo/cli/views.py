@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mo.cli.loss_views import loss_summary, loss_tables
-from mo.cli.number_formats import byte_size, change, operator_counts
+from mo.cli.number_formats import byte_size, change, duration, error_rows, operator_counts, timing_rows
 from mo.cli.terminal import line, one_line, styled, table, tell
-from mo.pipeline.result import Conversion
+from mo.pipeline.result import Conversion, Timing
 from mo.rewriting.rule import Rule
 from mo.verification.verdict import Status, Verdict
 
@@ -30,7 +30,7 @@ def _plain(thing: object) -> object:
     if dataclasses.is_dataclass(thing):
         return {field.name: _plain(getattr(thing, field.name)) for field in dataclasses.fields(thing)}
     match thing:
-        case dict():
+        case Mapping():
             return {key: _plain(item) for key, item in thing.items()}
         case list() | tuple():
             return [_plain(item) for item in thing]
@@ -79,12 +79,21 @@ def show_conversion(conversion: Conversion, *, verbose: bool, profile: bool) -> 
     if verbose:
         _section("Inputs", list(after.inputs.items()), "<<")
         _section("Outputs", list(after.outputs.items()), "<<")
+        _section("Errors", error_rows(conversion.verdict), "<>>")
         _section("Rules that fired", [(name, f"{count:,}") for name, count in conversion.fired.most_common()], "<>")
         _section("Left unfolded", list(conversion.left_unfolded.items()), "<<")
     _section(f"Outside the target {conversion.target}", list(conversion.outside.items()), "<<")
     for rule, reasons in conversion.why.items():
-        title = f"{rule} fired {conversion.fired[rule]:,} times, and declined"
-        _section(title, list(reasons.items()) or [("nowhere else", "no other node comes near its pattern")], "<<")
+        line(
+            styled(rule, "bold"),
+            f"fired {conversion.fired[rule]:,} times;",
+            "it declined at" if reasons else "it gave no reason for declining elsewhere",
+        )
+        table([(f"  {place}", why) for place, why in reasons.items()], "<<")
+    if conversion.why:
+        line()
+    if conversion.timings:
+        show_timings(conversion.timings)
     _section("Assumed of the inputs", [(text,) for text in conversion.assumptions], "<")
     if conversion.loss:
         for title, headings, losses, align in loss_tables(conversion.loss, None if verbose else _LOSS_ROWS):
@@ -106,19 +115,32 @@ def _show_seconds(title: str, seconds: Mapping[str, float]) -> None:
     _section(title, [(name, f"{spent:.3f} s") for name, spent in seconds.items()], "<>")
 
 
-def tell_advice(conversion: Conversion) -> None:
+def tell_advice(conversion: Conversion, prefix: str = "") -> None:
     if (verdict := conversion.verdict) is not None and verdict.status is Status.UNVERIFIED:
-        tell("warning", f"{verdict.status.value}: {verdict.detail}")
+        tell("warning", f"{prefix}{verdict.status.value}: {verdict.detail}")
     for warning in conversion.warnings:
-        tell("warning", warning)
+        tell("warning", prefix + warning)
     for hint in conversion.hints:
-        tell("hint", hint)
+        tell("hint", prefix + hint)
 
 
 def show_verdict(verdict: Verdict) -> None:
     status = verdict.status
     label = "Could not verify:" if status is Status.UNVERIFIED else f"Verification {status.value}:"
     line(styled(label, _VERDICT_STYLES[status]), one_line(verdict.detail))
+
+
+def show_comparison(verdict: Verdict) -> None:
+    _section("Errors", error_rows(verdict), "<>>")
+    show_verdict(verdict)
+
+
+def show_timings(timings: Sequence[Timing]) -> None:
+    _section("Time of one run", timing_rows(timings), "<>>>><")
+    for timing in timings:
+        total = sum(timing.operator_seconds.values()) or 1
+        rows = [(kind, duration(spent), f"{spent / total:.0%}") for kind, spent in timing.operator_seconds.items()]
+        _section(f"{timing.model} by operator", rows, "<>>")
 
 
 def _typed(tensor: TensorFacts) -> str:
@@ -150,5 +172,10 @@ def show_inspection(model: Inspection) -> None:
 
 def show_rules(rules: Sequence[Rule]) -> None:
     for family, members in groupby(rules, lambda rule: rule.family):
-        rows = [(rule.name, rule.identity + " (cannot be skipped)" * rule.required) for rule in members]
+        rows = [(rule.name, rule.identity + _traits(rule)) for rule in members]
         _section(family, rows, "<<")
+
+
+def _traits(rule: Rule) -> str:
+    traits = ["cannot be skipped"] * rule.required + ["exact"] * rule.exact + [f"for {rule.needs}"] * bool(rule.needs)
+    return f" ({', '.join(traits)})" if traits else ""

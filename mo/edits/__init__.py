@@ -9,7 +9,7 @@ from mo.edits.reference import Reference
 from mo.ir import Graph
 from mo.options import EDITING, Options
 
-__all__ = ["apply_edits", "names_tensors"]
+__all__ = ["apply_edits", "asks_for_edits", "names_tensors"]
 
 
 def names_tensors(options: Options) -> bool:
@@ -17,10 +17,14 @@ def names_tensors(options: Options) -> bool:
     return options.input is not None or options.output is not None
 
 
+def asks_for_edits(options: Options) -> bool:
+    return options.reverse_input_channels or any(getattr(options, flag) is not None for flag in EDITING)
+
+
 def apply_edits(graph: Graph, options: Options, notes: list[str]) -> Reference:
     """Edit a graph that was just read. `notes` gains lines for the user."""
     reference = Reference()
-    if options.reverse_input_channels or any(getattr(options, flag) is not None for flag in EDITING):
+    if asks_for_edits(options):
         # Most conversions edit nothing, and need not wait for these imports.
         from mo.edits.apply import carry_out
         from mo.flags.request import parse_request

@@ -105,3 +105,9 @@ def adapt_output(graph: Graph, position: int, labels: tuple[list[str], list[str]
         dims = declared_dims(declared.type)
         permuted = [dims[axis] if dims and len(dims) == len(perm) else None for axis in perm]
         graph.declared_outputs[position] = redeclared(declared, declared.type.tensor_type.elem_type, permuted)
+
+
+def cast_output(graph: Graph, position: int, dtype: int) -> None:
+    declared = graph.declared_outputs[position]
+    graph.set_input(graph.sink, position, graph.add("Cast", [graph.outputs[position]], {"to": dtype}).output)
+    graph.declared_outputs[position] = redeclared(declared, dtype, declared_dims(declared.type))

@@ -16,7 +16,7 @@ from mo.options import listed
 
 
 def carry_out(graph: Graph, request: Request) -> Editing:
-    edit = Editing(graph, request)
+    edit = Editing(graph, request, source_order=[entry.declared.name for entry in graph.inputs])
     _cut_and_freeze(edit)
     with blaming("layout"):
         edit.layouts = edit.by_name(request.layouts, outputs_too=True)
@@ -28,7 +28,25 @@ def carry_out(graph: Graph, request: Request) -> Editing:
         if end.name in inputs and value is not inputs[end.name].value:
             raise UsageError(f"{end.name!r} would name both an input and a different output: leave it out of --output")
     edit.reference.inputs = list(inputs)
+    with blaming("rename"):
+        _rename(edit)
     return edit
+
+
+def _rename(edit: Editing) -> None:
+    """All at once, so that two names can trade places."""
+    graph, new_names = edit.graph, edit.by_name(dict(edit.request.new_names.items()), outputs_too=True)
+    ends = [
+        *((entry.value, entry.declared) for entry in graph.inputs),
+        *zip(graph.outputs, graph.declared_outputs, strict=True),
+    ]
+    names = [new_names.get(name, name) for name in {declared.name for _, declared in ends}]
+    if len(set(names)) < len(names):
+        raise UsageError(f"{max(names, key=names.count)!r} would name two inputs or outputs")
+    for value, declared in ends:
+        if declared.name in new_names:
+            value.label = declared.name = new_names[declared.name]
+    edit.reference.new_names = new_names
 
 
 def _cut_and_freeze(edit: Editing) -> None:
@@ -37,6 +55,9 @@ def _cut_and_freeze(edit: Editing) -> None:
     with blaming("output"):
         if exits := [place for name in request.outputs for place in places.exits(name)]:
             set_outputs(graph, exits)
+        edit.output_types = {
+            end.name: dtype for name, dtype in request.output_types.items() for end in places.exits(name)
+        }
     with blaming("input"):
         specs = edit.by_name(request.inputs) if 0 in request.inputs else request.inputs
         _cut(edit, [(str(text), places.entry(str(text)), spec) for text, spec in specs.items()])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from mo.edits.batch.change import change_batch
 from mo.edits.freed_sizes import require_free
 from mo.edits.inputs import declare, dims_of, dtype_of, redeclared, wanted_dims
@@ -12,6 +14,7 @@ from mo.flags.request import InputSpec, blaming
 from mo.flags.syntax import shape_text
 from mo.ir.inference import infer_graph
 from mo.ir.type_protos import DeclaredDim, declared_dims
+from mo.options import listed, suggestion
 
 
 def set_shapes(edit: Editing) -> None:
@@ -19,6 +22,7 @@ def set_shapes(edit: Editing) -> None:
     changed = {name: dims for name, dims in shapes.items() if dims != dims_of(inputs[name])}
     if not changed:
         return
+    outdated = {old for name, dims in changed.items() for old in dims_of(inputs[name]) or () if old not in dims}
     axes, old_batch, new_batch = _batch_change(edit, shapes)
     was_fixed = {
         (name, axis): old
@@ -31,7 +35,7 @@ def set_shapes(edit: Editing) -> None:
             dims[axes[name]] = new_batch
         if dims != dims_of(inputs[name]):
             declare(inputs[name], dims)
-    _forget_output_sizes(edit)
+    _forget_output_sizes(edit, outdated)
     try:
         if axes:
             outputs = change_batch(edit.graph, axes, old_batch)
@@ -68,10 +72,28 @@ def _wanted_shapes(edit: Editing) -> dict[str, list[DeclaredDim]]:
     agreed = {old: news.pop() for old, news in meanings.items() if len(news) == 1}
     known = {name: had for name, entry in inputs.items() if (had := dims_of(entry)) is not None}
     shapes = {**{name: [agreed.get(dim, dim) for dim in dims] for name, dims in known.items()}, **asked}
+    with blaming("dim"):
+        _set_named_dims(edit, shapes)
     if edit.request.sets_batch:
         with blaming("batch"):
             _set_batch(edit, shapes)
     return shapes
+
+
+def _set_named_dims(edit: Editing, shapes: dict[str, list[DeclaredDim]]) -> None:
+    wanted = edit.request.dims
+    known = list(dict.fromkeys(dim for dims in shapes.values() for dim in dims if isinstance(dim, str)))
+    for name in wanted:
+        if name not in known:
+            raise UsageError(
+                f"no input has a dimension named {name!r}; there are {listed(known)}{suggestion(name, known)}"
+            )
+    if sums := [
+        name for name in known if name not in wanted and not wanted.keys().isdisjoint(re.findall(r"\w+", name))
+    ]:
+        edit.notes.append(f"These dimensions stay dynamic, as each is a name of its own to --dim: {listed(sums)}")
+    for dims in shapes.values():
+        dims[:] = [wanted.get(dim, dim) if isinstance(dim, str) else dim for dim in dims]
 
 
 def _set_batch(edit: Editing, shapes: dict[str, list[DeclaredDim]]) -> None:
@@ -120,9 +142,10 @@ def _batch_change(edit: Editing, shapes: dict[str, list[DeclaredDim]]) -> tuple[
     return axes, old_batch, new_batch
 
 
-def _forget_output_sizes(edit: Editing) -> None:
-    """A declared size stands in where inference finds none, and a stale one would be wrong."""
+def _forget_output_sizes(edit: Editing, outdated: set[DeclaredDim]) -> None:
+    """A declared size stands in where inference finds none, and a stale one would be wrong. Other names stay."""
     ends = edit.graph.declared_outputs
     for position, end in enumerate(ends):
         if dims := declared_dims(end.type):
-            ends[position] = redeclared(end, end.type.tensor_type.elem_type, [None] * len(dims))
+            names = [dim if isinstance(dim, str) and dim not in outdated else None for dim in dims]
+            ends[position] = redeclared(end, end.type.tensor_type.elem_type, names)

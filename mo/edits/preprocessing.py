@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mo.edits.adapters import Adapter, adapt_input, adapt_output, channel_axes, channel_axis, per_channel
+from mo.edits.adapters import Adapter, adapt_input, adapt_output, cast_output, channel_axes, channel_axis, per_channel
 from mo.edits.inputs import dims_of, dtype_of
 from mo.edits.state import Editing
 from mo.errors import UsageError
@@ -34,6 +34,10 @@ def adapt_outputs(edit: Editing) -> None:
         if labels := _labels(edit, name, None if shape is None else len(shape)):
             adapt_output(graph, position, labels)
             edit.reference.output_labels[name] = labels
+    for position, end in enumerate(graph.declared_outputs):
+        if end.name in edit.output_types:
+            cast_output(graph, position, edit.output_types[end.name])
+    edit.reference.output_types = edit.output_types
 
 
 def adapt_inputs(edit: Editing) -> None:
@@ -47,8 +51,9 @@ def adapt_inputs(edit: Editing) -> None:
                 raise UsageError(f"--layout: {name!r} is no tensor of known rank: give its shape with --input")
             adapter.labels = _labels(edit, name, len(dims))
     with blaming("reverse_input_channels"):
-        for name, axis in _colour_axes(edit).items() if request.reverse_channels else ():
-            adapters[name].reversed_axis = axis
+        if request.reverse_channels:
+            for name, axis in _colour_axes(edit).items():
+                adapters[name].reversed_axis = axis
     with blaming("mean_values"):
         for name, values in edit.by_name(request.means).items():
             adapters[name].mean = per_channel(inputs[name], values, *_axis_hints(edit, name))

@@ -42,6 +42,8 @@ class EditedReference(Reference):
     batching: Batching | None = None
     adapters: dict[str, Adapter] = field(default_factory=dict)
     output_labels: dict[str, tuple[list[str], list[str]]] = field(default_factory=dict)
+    output_types: dict[str, int] = field(default_factory=dict)
+    new_names: dict[str, str] = field(default_factory=dict)  # all the other fields go by the old ones
 
     def prepare(self, source: onnx.ModelProto) -> None:
         graph = source.graph
@@ -57,13 +59,18 @@ class EditedReference(Reference):
             _forget_shape(end)
 
     def run(self, run_source: Callable[[Arrays], Arrays], feed: Arrays) -> Arrays:
+        old_names = {new: old for old, new in self.new_names.items()}
+        feed = {old_names.get(name, name): x for name, x in feed.items()}
         feed = {name: _adapted(x, self.adapters[name]) if name in self.adapters else x for name, x in feed.items()}
         feed.update(self.frozen)
         outputs = run_source(feed) if self.batching is None else _run_in_batches(run_source, feed, self.batching)
-        return {
-            name: _relaid(y, *self.output_labels[name]) if name in self.output_labels else y
-            for name, y in outputs.items()
-        }
+        return {self.new_names.get(name, name): self._shown(name, y) for name, y in outputs.items()}
+
+    def _shown(self, name: str, y: Array) -> Array:
+        if name in self.output_labels:
+            y = _relaid(y, *self.output_labels[name])
+        with np.errstate(all="ignore"):
+            return y.astype(dtypes.to_numpy(self.output_types[name])) if name in self.output_types else y
 
 
 def _relaid(array: Array, old: list[str], new: list[str]) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -37,6 +38,7 @@ class InputSpec:
 class Request:
     inputs: dict[Key, InputSpec] = field(default_factory=dict)
     outputs: list[str] = field(default_factory=list)
+    output_types: dict[str, int] = field(default_factory=dict)  # by the text in `outputs`
     sets_batch: bool = False
     batch: DeclaredDim = None
     layouts: dict[Key, Layouts] = field(default_factory=dict)
@@ -44,6 +46,8 @@ class Request:
     scales: dict[Key, Array] = field(default_factory=dict)
     scale: Array | None = None
     reverse_channels: bool = False
+    dims: dict[str, DeclaredDim] = field(default_factory=dict)
+    new_names: dict[str, str] = field(default_factory=dict)
 
 
 @contextmanager
@@ -65,9 +69,11 @@ def parse_request(options: Options) -> Request:
             return parse(given[flag]) if flag in given else otherwise
 
     inputs: dict[Key, InputSpec] = parsed("input", _inputs, {})
+    outputs: dict[str, int | None] = parsed("output", _outputs, {})
     return Request(
         inputs=parsed("input_shape", lambda shapes: _with_shapes(inputs, shapes), inputs),
-        outputs=parsed("output", _outputs, []),
+        outputs=list(outputs),
+        output_types={name: dtype for name, dtype in outputs.items() if dtype},
         sets_batch="batch" in given,
         batch=parsed("batch", _batch, None),
         layouts=_merged_layouts(
@@ -79,6 +85,8 @@ def parse_request(options: Options) -> Request:
         scales=parsed("scale_values", lambda held: _per_input(held, _divisors), {}),
         scale=parsed("scale", _scale, None),
         reverse_channels=options.reverse_input_channels,
+        dims=parsed("dim", lambda held: {k: syntax.parse_dim(v) for k, v in syntax.pairs_of(held).items()}, {}),
+        new_names=parsed("rename", syntax.name_pairs, {}),
     )
 
 
@@ -106,17 +114,21 @@ def _inputs(given: Any) -> dict[Key, InputSpec]:
 
 
 def _input_from_text(text: str) -> tuple[str, InputSpec]:
-    """`name[shape]{type}->value`"""
+    """`name[shape]{type}->value`, with the type before or after the shape."""
     head, arrow, value = (part.strip() for part in text.partition("->"))
-    spec = InputSpec(value=syntax.parse_numbers(value) if arrow else None)
-    if head.endswith("}"):
-        head, _, dtype = head[:-1].rpartition("{")
-        spec.dtype = syntax.parse_type(dtype)
-    name, shape = syntax.name_and_group(head.strip())
-    spec.shape = syntax.parse_shape(shape) if shape else None
-    if name.endswith("}"):
-        raise UsageError(f"{text!r} is out of order: expected name[shape]{{type}}->value")
-    return name, spec
+    head, last_type = _without_type(head)
+    head, shape = syntax.name_and_group(head)
+    name, dtype = (head, last_type) if last_type else _without_type(head)
+    return name, InputSpec(
+        syntax.parse_shape(shape) if shape else None, dtype, syntax.parse_numbers(value) if arrow else None
+    )
+
+
+def _without_type(text: str) -> tuple[str, int | None]:
+    if not text.endswith("}"):
+        return text, None
+    head, _, dtype = text[:-1].rpartition("{")
+    return head.strip(), syntax.parse_type(dtype)
 
 
 def _parts(given: Any) -> list[Any]:
@@ -157,12 +169,17 @@ def _with_shapes(inputs: dict[Key, InputSpec], given: Any) -> dict[Key, InputSpe
     return inputs
 
 
-def _outputs(given: Any) -> list[str]:
-    """A list in a list option stays whole, which lets a name hold commas."""
-    names = [name for item in syntax.items_of(given) for name in (item if syntax.is_list(item) else [item])]
-    if "" in map(str, names):
+def _outputs(given: Any) -> dict[str, int | None]:
+    """Names, each perhaps with a `{type}`. A list in a list option stays whole, which lets a name hold anything."""
+    pairs: list[tuple[Any, int | None]] = []
+    for item in syntax.items_of(given):
+        if syntax.is_list(item):
+            pairs += [(name, None) for name in item]
+        else:
+            pairs.append(_without_type(item) if isinstance(item, str) and syntax.ends_in_type(item) else (item, None))
+    if any(name == "" for name, _ in pairs):
         raise UsageError("a name is empty")
-    return [str(name) for name in _keyed([(name, None) for name in names])]
+    return {str(name): dtype for name, dtype in _keyed(pairs).items()}
 
 
 def _batch(given: Any) -> DeclaredDim:
@@ -178,7 +195,9 @@ def _keyed_layouts(given: Any, parse: Callable[[Any], _T]) -> dict[Key, _T]:
 
 
 def _named_layout(item: Any) -> tuple[str, Any]:
-    """`layout`, `name(layout)` or `name[l,a,y]`."""
+    """`layout`, `name(layout)`, `name[l,a,y]` or `name[l,a,y]->[y,a,l]`."""
+    if isinstance(item, str) and (named := re.fullmatch(r"([^\[(]+)(\[[^\]]*\]\s*->.*)", item)):
+        return named[1].strip(), named[2]
     if not isinstance(item, str) or item.startswith("[") or ("->" in item and not item.endswith(")")):
         return "", item
     name, group = syntax.name_and_group(item)

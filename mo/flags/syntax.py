@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
@@ -48,6 +49,26 @@ def items_of(given: Any) -> list[Any]:
     """A list option's items. Each text may hold several, and anything but a list is one item."""
     groups = given if is_list(given) else [given]
     return [item for group in groups for item in (split(group) if isinstance(group, str) else [group])]
+
+
+def pairs_of(given: Any) -> dict[str, Any]:
+    """`a=b,c=d`, or a dictionary."""
+    if isinstance(given, Mapping):
+        return dict(given)
+    pairs: dict[str, Any] = {}
+    for item in items_of(given):
+        key, _, held = (part.strip() for part in str(item).rpartition("="))
+        if not key or not held or key in pairs:
+            raise UsageError(f"{key!r} is given twice" if key in pairs else f"expected a pair like a=b, not {item!r}")
+        pairs[key] = held
+    return pairs
+
+
+def name_pairs(given: Any) -> dict[str, str]:
+    pairs = pairs_of(given)
+    if wrong := [name for name in (*pairs, *pairs.values()) if not (name and isinstance(name, str))]:
+        raise UsageError(f"{wrong[0]!r} is not a name")
+    return pairs
 
 
 def is_list(given: Any) -> bool:
@@ -102,6 +123,12 @@ def shape_text(dims: Any) -> str:
     return f"[{','.join('?' if dim is None else str(dim) for dim in dims)}]"
 
 
+def ends_in_type(text: str) -> bool:
+    """Braces that hold anything else are part of a name."""
+    name = text[:-1].rpartition("{")[2].strip()
+    return text.endswith("}") and (name.lower() in _SHORT_TYPES or name in _SHORT_TYPES.values())
+
+
 def parse_type(given: Any) -> int:
     """Takes Model Optimizer's names and numpy's, and numpy's types."""
     name = given.strip() if isinstance(given, str) else np.dtype(given).name
@@ -112,17 +139,21 @@ def parse_type(given: Any) -> int:
 
 
 def parse_numbers(given: Any) -> Array:
-    """A number, a truth value, or a list of them."""
+    """A number, a truth value, or a list of them, which may be nested."""
     try:
-        if isinstance(given, str):
-            numbers = [_number(word) for word in words(given)]
-            given = numbers[0] if len(numbers) == 1 and given.strip()[0] not in "[(" else numbers
-        array = np.asarray(given)
+        array = np.asarray(_numbers(given.strip()) if isinstance(given, str) else given)
     except ValueError as error:
         raise UsageError(f"{given!r} is not a number or a list of numbers") from error
     if array.dtype.kind not in "biuf":
         raise UsageError(f"{given!r} is not a number or a list of numbers")
     return array
+
+
+def _numbers(text: str) -> Any:
+    if re.match(r"[\[(]\s*[\[(]", text):
+        return [_numbers(row) for row in split(text[1:-1])]
+    numbers = [_number(word) for word in words(text)]
+    return numbers[0] if len(numbers) == 1 and text[0] not in "[(" else numbers
 
 
 def _number(word: str) -> float:

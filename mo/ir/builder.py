@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from onnx.defs import onnx_opset_version
 
-from mo.errors import ModelError
+from mo.errors import ModelError, UsageError
 from mo.ir import dtypes
 from mo.ir.graph import Graph
 from mo.ir.inference import infer_in_scope
 from mo.ir.node import ABSENT, Node, Value
-from mo.ir.op import Op, find_op
+from mo.ir.op import Form, Op, find_op, refuse_misspelled
 from mo.ir.schemas import signature
 from mo.ir.tensor import Tensor, as_tensor, settled
+from mo.options import listed, suggestion
 
 Operand: TypeAlias = "Value | Tensor | ArrayLike | None"
 
@@ -58,11 +59,17 @@ class Builder:
         outputs: int = 1,
     ) -> Node:
         """The general form, for several outputs or another domain."""
-        op = op if isinstance(op, Op) else find_op(op)
+        if not isinstance(op, Op):
+            refuse_misspelled(op if isinstance(op, str) else op.kind)
+            op = find_op(op)
+            _refuse_strange_attributes(op, attrs or {})
         values = self._operands(op, inputs)
         while values and values[-1] is ABSENT:
             values.pop()
         plain = {name: _attribute(value) for name, value in attrs.items() if value is not None} if attrs else None
+        if plain and not op.promoted.keys().isdisjoint(plain):  # `axes=[1]`, as older opsets have it
+            Op.decode(op, form := Form(op.name, values, plain), 0, self.constant)
+            values = form.inputs
         return self._inferred(self.graph.add(op, values, plain, outputs))
 
     def like(self, node: Node, inputs: Sequence[Operand] | None = None, **changes: Any) -> Node:
@@ -105,6 +112,15 @@ class Builder:
         for value, info in zip(node.outputs, infer_in_scope(node), strict=True):
             value.info = info
         return node
+
+
+def _refuse_strange_attributes(op: Op, attrs: Mapping[str, Any]) -> None:
+    known = signature(op.domain, op.name, onnx_opset_version()) if attrs and op.standard else None
+    if known is not None and not known.deprecated:
+        allowed = {*known.attributes, *op.defaults, *op.promoted}
+        if strange := [name for name, held in attrs.items() if name not in allowed and held is not None]:
+            near = suggestion(strange[0], allowed) or f"; it has {listed(sorted(allowed))}"
+            raise UsageError(f"{op.kind} has no attribute {strange[0]!r}{near}")
 
 
 def _is_literal(operand: Operand) -> bool:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from mo.ir.node import Node, Value
+from mo.ir.provenance import hand_down
 
 _MOST_NEIGHBOURS = 8  # readers touched when a value's uses change; touching all of a popular value's is quadratic
 
@@ -28,25 +30,38 @@ class Commit:
             made.graph.remove(made)
 
     def apply(self) -> None:
+        """For replacements that equal what they replace, so that what is known of one holds for the other."""
         for made in self.created:
             self.touched += [made, *(inner for body in made.bodies for inner in body.walk())]
+        self.move_uses(equal=True)
+        self.remove_dead()
+
+    def move_uses(self, *, equal: bool = False) -> None:
         for old, new in self.pairs:
             self._pass_on_names(old, new)
-            self._pass_on_info(old, new)
+            if equal:
+                self._pass_on_info(old, new)
             for reader, position in list(old.uses):
                 if reader not in self.created:
                     reader.graph.set_input(reader, position, new)
-        self._remove_dead([old.producer for old, _ in self.pairs])
+
+    def remove_dead(self) -> None:
+        dead: dict[Node, list[Node]] = {}
+        for old, new in reversed(self.pairs):
+            # What became a constant or an input lives on in the node that was the last to read that.
+            heirs = [new.producer] if new.producer else [node for node, _ in islice(reversed(new.uses), 1)]
+            dead.update(dict.fromkeys(self._remove_from(old.producer), heirs))
+        hand_down(dead, self.created)
 
     def _pass_on_names(self, old: Value, new: Value) -> None:
         if (producer := new.producer) is not None and producer in self.created:
-            new.name = new.name or old.name
+            new.label = new.label or old.label
             if old.producer is not None and not producer.name:
                 producer.name = old.producer.name
                 if not (old.producer.overload or producer.extras):
                     producer.extras = old.producer.extras
-        elif new.graph is None and new.name is None:
-            new.name = old.name
+        elif new.graph is None and new.label is None:
+            new.label = old.label
 
     def _pass_on_info(self, old: Value, new: Value) -> None:
         differs = (old.info.shape, old.dims) != (new.info.shape, new.dims)
@@ -59,13 +74,15 @@ class Commit:
         if best is not old.info or best.const is not new.info.const:
             self.stale.update(affected)
 
-    def _remove_dead(self, suspects: list[Node | None]) -> None:
+    def _remove_from(self, last: Node | None) -> Iterator[Node]:
+        suspects = [last]
         while suspects:
             node = suspects.pop()
             if node is None or not node.alive or any(value.uses for value in node.outputs):
                 continue
             read = list(node.dependencies())
             node.graph.remove(node)
+            yield node
             for value in read:
                 if not value.uses:
                     suspects.append(value.producer)

@@ -11,7 +11,7 @@ import networkx as nx
 import onnx
 from numpy.typing import ArrayLike
 
-from mo.errors import ModelError
+from mo.errors import ModelError, UsageError
 from mo.ir import dtypes, invariants
 from mo.ir.info import Info
 from mo.ir.model import DEFAULT_OPSET, Model
@@ -19,9 +19,12 @@ from mo.ir.node import ABSENT, Node, Value
 from mo.ir.op import Op, find_op
 from mo.ir.tensor import Tensor, as_tensor
 from mo.ir.type_protos import DeclaredDim, declared_dims, read_type
+from mo.options import listed, suggestion
 from mo.symbolic import Dim, named_size
 
 if TYPE_CHECKING:
+    from mo.ir.editing import Edit
+
     DiGraph = nx.DiGraph[Node]
 else:
     DiGraph = nx.DiGraph
@@ -53,6 +56,7 @@ class Graph(DiGraph):
         self.model: Model = Model({"": opset}) if parent is None else parent.model
         self.owner: Node | None = None
         self.cannot_run = False  # a body that holds a contradiction, which rules therefore leave alone
+        self.is_being_edited = False
         self.header = onnx.GraphProto()  # name, doc string and metadata
         self.inputs: list[Input] = []
         self.sink = Node(self, _Sink(), {})  # not among the graph's nodes
@@ -99,6 +103,7 @@ class Graph(DiGraph):
         if not isinstance(name, onnx.ValueInfoProto):
             name = onnx.ValueInfoProto(name=name or value.name or f"output_{len(self.outputs)}")
         self.declared_outputs.append(name)
+        value.label = value.label or name.name
         self._connect(self.sink, [value])
 
     def clear_outputs(self) -> None:
@@ -144,6 +149,11 @@ class Graph(DiGraph):
             new.info = old.info
         return twin
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        from mo.ir.pickling import reduced
+
+        return reduced(self)
+
     def copy_into(self, twin: Graph, copies: dict[Value, Value]) -> Graph:
         """Fill an empty graph. `copies` has what stands for outer values and for inputs to drop, and gains the rest."""
         twin.header, twin.cannot_run = deepcopy(self.header), self.cannot_run
@@ -164,14 +174,48 @@ class Graph(DiGraph):
         }
         inputs = [copies.get(value, value) for value in node.inputs]
         copy = self.add(node.op, inputs, attrs, [value.name for value in node.outputs], node.name)
-        copy.opset, copy.extras = node.opset, node.extras
+        copy.opset, copy.extras, copy.origins = node.opset, node.extras, node.origins
         copies.update(zip(node.outputs, copy.outputs, strict=True))
         return copy
 
     # Editing
 
+    def edit(self) -> Edit:
+        """`with graph.edit() as build:` commits and infers again when the block ends. An error undoes it all."""
+        from mo.ir.editing import Edit
+
+        return Edit(self)
+
+    def remove_input(self, name: str) -> None:
+        """No output may depend on it; within an edit, by the time that ends."""
+        entry = self.inputs[_position(name, [entry.declared.name for entry in self.inputs], "input")]
+        if not self.is_being_edited:
+            self.remove_unused()
+            if entry.value.uses:
+                raise UsageError(f"the input {name!r} cannot be removed, since an output depends on it")
+        self.inputs = [other for other in self.inputs if other is not entry]
+
+    def remove_output(self, name: str) -> None:
+        ends = list(zip(self.outputs, self.declared_outputs, strict=True))
+        del ends[_position(name, [end.name for end in self.declared_outputs], "output")]
+        self.clear_outputs()
+        for value, declared in ends:
+            self.add_output(value, declared)
+
+    def rename_ends(self, value: Value, name: str) -> None:
+        """Rename the input or output that the value is. If it is several, those that bear its name."""
+        ends = [(entry.value, entry.declared) for entry in self.inputs]
+        ends += zip(self.outputs, self.declared_outputs, strict=True)
+        own = [declared for held, declared in ends if held is value]
+        if own and any(declared.name == name and held is not value for held, declared in ends):
+            raise UsageError(f"another input or output is named {name!r} already")
+        for declared in [declared for declared in own if declared.name == value.label] or own[:1]:
+            declared.name = name
+
     def set_input(self, node: Node, position: int, value: Value) -> None:
         old = node.inputs[position]
+        if node is node.graph.sink:
+            value.label = value.label or node.graph.declared_outputs[position].name
         node.inputs[position] = value
         if value is not ABSENT:
             value.uses[node, position] = None
@@ -255,6 +299,17 @@ class Graph(DiGraph):
         """Raise ModelError unless uses, edges and captures are true, there is no cycle, and operands' types fit."""
         invariants.check(self)
 
+    def value(self, name: str) -> Value:
+        """The input, output, constant or tensor of this name. Those of bodies are not looked at."""
+        values = [*self.constants(), *(value for node in self for value in node.outputs)]
+        known = {value.name: value for value in values if value.name}
+        known.update(zip((end.name for end in self.declared_outputs), self.outputs, strict=True))
+        known.update({entry.declared.name: entry.value for entry in self.inputs})
+        if name not in known:
+            raise UsageError(f"no tensor is named {name!r}{suggestion(name, known)}")
+        known[name].label = name  # it may be several outputs, and this one is meant
+        return known[name]
+
     def sorted_nodes(self) -> list[Node]:
         """Producers before consumers, and otherwise in the order they were added."""
         placed: dict[Node, None] = {}
@@ -302,3 +357,9 @@ class Graph(DiGraph):
     def sees(self, value: Value) -> bool:
         """Whether the value's scope includes this graph."""
         return value.graph is None or value.graph is self or (self.parent is not None and self.parent.sees(value))
+
+
+def _position(name: str, names: list[str], role: str) -> int:
+    if name not in names:
+        raise UsageError(f"no {role} is named {name!r}; there are {listed(names)}")
+    return names.index(name)

@@ -18,6 +18,7 @@ from mo.symbolic.real import InexactError
 if TYPE_CHECKING:
     from mo.ir.graph import Graph
     from mo.ir.op import Op
+    from mo.ir.provenance import Origin
 
 _NOTHING_KNOWN = Info()
 
@@ -29,7 +30,7 @@ class UnknownRankError(Exception):
 class Value:
     """A node's output, a graph's input, or a constant. Constants belong to no graph, so any scope may read them."""
 
-    __slots__ = ("graph", "index", "info", "name", "producer", "uses")
+    __slots__ = ("graph", "index", "info", "label", "producer", "uses")
 
     def __init__(
         self,
@@ -39,12 +40,25 @@ class Value:
         producer: Node | None = None,
         index: int = 0,
     ) -> None:
-        self.name = name  # None until the writer invents one; "" for an output that was left out
+        self.label = name  # `name`, for code that must not rename an input or output along with it
         self.info = info
         self.graph = graph
         self.producer = producer
         self.index = index
         self.uses: dict[tuple[Node, int], None] = {}  # an ordered set; includes bodies' nodes and `Graph.sink`
+
+    @property
+    def name(self) -> str | None:
+        """None until the writer invents one, and "" for a node's output that was left out."""
+        return self.label
+
+    @name.setter
+    def name(self, name: str | None) -> None:
+        if name and self.label:  # an input or output always has a name
+            for graph in {self.graph, *(node.graph for node, _ in self.uses)}:
+                if graph is not None and graph.parent is None:
+                    graph.rename_ends(self, name)
+        self.label = name
 
     @property
     def dtype(self) -> int:
@@ -168,6 +182,7 @@ class Node:
         "name",
         "op",
         "opset",
+        "origins",
         "outputs",
     )
 
@@ -183,6 +198,7 @@ class Node:
         self.opset = graph.model.opsets.get(op.domain, 1)  # the version that it was read or built under
         self.extras: onnx.NodeProto | None = None  # the doc string and metadata that it was read with
         self.fits: int | None = None  # an opset at which it has been found writable
+        self.origins: Origin = ()
         self.alive = True
 
     def __getitem__(self, name: str) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 
 from mo.options import names
 from mo.pipeline.extensions import blame
@@ -14,14 +15,17 @@ _LAST_STEPS = 20  # enough to hold a whole round of rules that undo each other
 
 def warnings_of(job: Job) -> list[str]:
     trace = job.trace
-    lines = [*job.notes, *trace.warnings]
-    for rule, (node, error) in trace.failures.items():
-        cause = blame(error) or f"{type(error).__name__}: {error}. This is a bug in mo"
-        lines.append(f"the rule {rule} failed at {node}, and was left out from there on: {cause}")
+    lines = [*job.notes, *trace.warnings, *failures_of(job)]
     if trace.exhausted:
         last = ", ".join(sorted({name for name, _ in trace.steps[-_LAST_STEPS:]}))
         lines.append(f"rewriting stopped at its step limit, because these rules undo each other: {last}")
     return lines
+
+
+def failures_of(job: Job) -> Iterator[str]:
+    for rule, (node, error) in job.trace.failures.items():
+        cause = blame(error) or f"{type(error).__name__}: {error}"
+        yield f"the rule {rule} failed at {node}, and was left out from there on: {cause}"
 
 
 def hints_of(job: Job) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -54,9 +55,19 @@ def _stated(declared: onnx.ValueInfoProto) -> str:
     return f"{dtypes.name(declared.type.tensor_type.elem_type)}[{shape}]"
 
 
+@dataclass(frozen=True)
+class Timing:
+    model: str
+    median_seconds: float
+    spread_seconds: tuple[float, float]  # the middle half of the runs lies between these
+    runs: int
+    inputs: dict[str, list[int]]  # their shapes
+    operator_seconds: dict[str, float]  # in one run; only if asked for
+
+
 @dataclass
 class Conversion:
-    output: Path
+    output: Path | None  # None if nothing was written
     before: Summary
     after: Summary
     verdict: Verdict | None = None  # None if verification was off
@@ -71,3 +82,6 @@ class Conversion:
     outside: dict[str, str] = field(default_factory=dict)  # the nodes that break the target's limits, with the reason
     why: dict[str, dict[str, str]] = field(default_factory=dict)  # by rule: where it declined, and the reason
     loss: Loss | None = None  # with `precision`
+    origins: Mapping[str, list[str]] = field(default_factory=dict, repr=False)  # each node's, in the source
+    timings: list[Timing] = field(default_factory=list)  # the source's and the result's, under --bench
+    model: onnx.ModelProto | None = field(default=None, repr=False)  # the result, if nothing was written

@@ -12,6 +12,7 @@ from mo.formats.saving import Writer
 from mo.ir import Graph
 from mo.ir.inference import infer_graph
 from mo.ir.op import kind_of, registered_ops
+from mo.ir.provenance import mark_origins
 from mo.options import Options, names, suggestion
 from mo.pipeline.job import Job, Step
 from mo.pipeline.precision_steps import keep_weights_compressed, lossy_steps, with_needed_opset
@@ -33,6 +34,7 @@ def new_job(
     most_steps: int | None = None,
     checked: bool = False,
 ) -> Job:
+    mark_origins(graph)
     target = replace(find_target(options.target or "portable"), avoid=_avoided(graph, options))
     target = with_needed_opset(writer.target(target) if writer else target, options)
     settings = Settings(target, options.fold_limit, most_steps, checked, options.exact)
@@ -52,7 +54,7 @@ def _edit_and_infer(job: Job) -> None:
     if options.opset is not None:
         retarget(graph, options.opset)
     else:
-        retarget(graph, target.opset_for(graph.model.opset))
+        retarget(graph, target.opset_for(graph))
     if target.freezes_defaults and not options.freeze_defaults and any(entry.default for entry in graph.inputs):
         job.notes.append(f"the inputs that have a default value became constants, as {target.name} has no such inputs")
         options = replace(options, freeze_defaults=True)

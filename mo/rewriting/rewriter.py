@@ -60,6 +60,7 @@ class Rewriter:
             new = frozenset(earlier for earlier in Stage if earlier <= stage) - active
             active |= new
             self._sweep(new, active)
+            self.trace.after_stage(stage.name.lower())
         # A change deep inside a long pattern is beyond the worklist's reach.
         while self._sweep(active, active):
             pass

@@ -29,8 +29,8 @@ class Target:
     freezes_defaults: bool = False  # it has no inputs with a default value
     limits: Limits | None = None
 
-    def opset_for(self, source_opset: int) -> int:
-        return self.opset or max(source_opset, self.least_opset)
+    def opset_for(self, graph: Graph) -> int:
+        return self.opset or max(graph.model.opset, self.least_opset)
 
     def obstacle(self, node: Node) -> str | None:
         """Why the node cannot be in the result as it is. It is then lowered."""

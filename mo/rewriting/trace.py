@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from mo.ir import Node
@@ -20,6 +21,7 @@ class Trace:
     assumed: dict[str, None] = field(default_factory=dict)  # what the rewrites took for granted, as an ordered set
     warnings: dict[str, None] = field(default_factory=dict)  # likewise
     failures: dict[str, tuple[str, Exception]] = field(default_factory=dict)  # rules that raised, with the node
+    after_stage: Callable[[str], None] = lambda stage: None
 
     def fired(self) -> Counter[str]:
         return Counter(name for name, _ in self.steps)

@@ -1,12 +1,16 @@
 """What only a real process shows."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import onnx
 import pytest
+
+from mo.testing import assert_same
 
 MO = [sys.executable, "-m", "mo"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and terminals")
@@ -49,7 +53,7 @@ def test_a_run_imports_only_what_it_needs():
 
 
 @posix
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)])
 def test_a_signal_leaves_no_partial_file(number):
     with stalled(stderr=subprocess.PIPE) as process:
         process.send_signal(number)
@@ -92,3 +96,10 @@ def test_any_name_prints_in_any_locale():
     words = ["convert", "model.onnx", "-o", "模型.onnx", "--no-verify"]
     done = subprocess.run([*MO, *words], capture_output=True, env={**os.environ, "PYTHONIOENCODING": "ascii"})
     assert done.stdout.splitlines()[-1] == rb"Wrote \u6a21\u578b.onnx"
+
+
+@posix
+def test_closed_streams_change_nothing():
+    line = shlex.join([*MO, "convert", "model.onnx", "-o", "out.onnx", "--strict"])
+    assert subprocess.run(f"{line} <&- >&- 2>&-", shell=True).returncode == 0
+    assert_same(onnx.load("model.onnx"), onnx.load("out.onnx"))

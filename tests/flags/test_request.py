@@ -101,7 +101,6 @@ def test_the_two_halves_make_a_layout():
         ({"input": "x[1,-2]"}, "'-2' is not a dimension"),
         ({"input": "x[5..2]"}, "range 5..2 is empty"),
         ({"input": "x{f99}"}, "is not a type: expected one of f64"),
-        ({"input": "x{f32}[1]"}, "out of order"),
         ({"input": "x,x[1]"}, "'x' is given twice"),
         ({"input": "x->yes"}, "not a number"),
         ({"input": "x,[1]"}, "every item has a name or none"),

@@ -69,10 +69,14 @@ def test_an_installed_package_extends_mo(command, tmp_path):
     assert "acme\n  drop_relu  relu(x) = x\n" in command("rules").stdout
 
 
-def test_a_crash_in_a_rule_is_blamed_on_its_file(command, tmp_path):
+def test_a_rule_that_raises_is_left_out_and_blamed_on_its_file(command, tmp_path):
     (tmp_path / "crash.py").write_text(WRONG_RULE.replace("[0]", "[1]"))
-    said = command("convert", EXAMPLES / "model.onnx", "--no-verify", "--extensions", "crash.py", status=2).stderr
+    said = command(
+        "convert", EXAMPLES / "model.onnx", "-o", "out.onnx", "--no-verify", "--extensions", "crash.py"
+    ).stderr
+    assert "the rule drop_relu failed at Relu node that makes 'features'" in said
     assert "crash.py failed in drop_relu, line 7: IndexError" in said
+    assert_same(onnx.load(EXAMPLES / "model.onnx"), onnx.load(tmp_path / "out.onnx"))
 
 
 @pytest.mark.parametrize(
@@ -97,6 +101,26 @@ def test_a_file_loads_once(tmp_path, capsys):
     assert capsys.readouterr().out == "loaded\n"
 
 
-def test_the_example_model_is_what_its_script_makes(tmp_path):
-    subprocess.run([sys.executable, EXAMPLES / "make_model.py", tmp_path / "m.onnx"], check=True)
-    assert_same(onnx.load(EXAMPLES / "model.onnx"), onnx.load(tmp_path / "m.onnx"))
+def test_the_example_models_are_what_their_script_makes(tmp_path):
+    subprocess.run([sys.executable, EXAMPLES / "make_model.py", tmp_path], check=True)
+    for name in ("model.onnx", "detector.onnx"):
+        assert onnx.load(EXAMPLES / name).graph == onnx.load(tmp_path / name).graph
+
+
+def test_the_example_plugin_is_verified_through_its_lowering_and_written_with_types(command, tmp_path):
+    words = ["convert", EXAMPLES / "model.onnx", "-o", "out.onnx", "--extensions", EXAMPLES / "extensions/plugin.py"]
+    command(*words, "--target", "acme", "--strict")
+    graph = onnx.load(tmp_path / "out.onnx").graph
+    [plugin] = [node for node in graph.node if node.domain == "com.acme"]
+    assert plugin.output[0] in {stored.name for stored in graph.value_info}
+
+
+def test_the_example_pass_runs_alone(command, tmp_path):
+    source = parse("(float[N] x, float[N] d) => (y) { a = Div(x, d) b = Div(a, d) c = Div(b, d) y = Identity(c) }")
+    onnx.save(source, tmp_path / "m.onnx")
+    command(
+        "m.onnx", "out.onnx", "--no-verify", "--extensions", EXAMPLES / "extensions", "--only", "shared_reciprocals"
+    )
+    result = onnx.load(tmp_path / "out.onnx")
+    assert sorted(node.op_type for node in result.graph.node) == ["Identity", "Mul", "Mul", "Mul", "Reciprocal"]
+    assert_same(source, result)

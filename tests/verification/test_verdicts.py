@@ -6,8 +6,9 @@ import pytest
 
 import mo
 from mo.execution.runnable import Runnable
+from mo.execution.runtime import Runtime
 from mo.testing import parse
-from mo.verification import Runtime, noise
+from mo.verification import noise
 from mo.verification.verdict import Status
 
 RNG = np.random.default_rng(0)

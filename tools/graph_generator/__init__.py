@@ -13,7 +13,7 @@ from graph_generator import (  # noqa: F401  (their moves)
     shapes,
 )
 from graph_generator.draft import Draft
-from mo.verification import Runtime
+from mo.execution.runtime import Runtime
 
 
 def generate(seed: int, runtime: Runtime) -> Draft:
