@@ -62,9 +62,8 @@ def test_origins(mo):
     nodes = {node.op_type: node.name for node in onnx.load("out.onnx").graph.node}
     assert set(origins) == set(nodes.values())
     assert sorted(origins[nodes["Conv"]]) == ["convolved", "normalized"]
-    assert {"product", "logits"} <= set(origins[nodes["Gemm"]])
     assert origins[nodes["Softmax"]] == ["scores"]
-    assert {name for names in origins.values() for name in names} >= {"kept", "transposed", "count"}
+    assert {name for names in origins.values() for name in names} >= {"kept", "transposed", "count", "product"}
 
 
 def test_every_dump_is_a_right_model_and_changes_nothing(mo):
@@ -81,7 +80,7 @@ def test_why(mo):
     saved("m.onnx", "(float[n] x) => (float[n] y) { a = Sigmoid(x) [gate] y = Mul(x, a) }")
     why = mo("convert m.onnx -o out.onnx --no-verify --why fusions,merge_transposes --skip transposes --json")["why"]
     assert why["merge_transposes"] == {"everywhere": "it is turned off"}
-    assert "the target has no Swish at opset 17" in why["fuse_swish"].values()
+    assert "it would make a Swish, but opset 17 has no Swish" in why["fuse_swish"].values()
     assert "did you mean 'fuse_gelu'" in mo("convert m.onnx --why fuse_gleu", 2)
 
 

@@ -17,12 +17,12 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and termina
 
 # Writing stops halfway and says so, for as long as a test likes.
 STALLING = """
-import time, mo.pipeline.convert
-def stall(graph, draft, **_):
+import time, mo.formats.onnx.writer
+def stall(writer, graph, draft, options):
     draft.write_bytes(b"half")
     print("stalled", flush=True)
     time.sleep(60)
-mo.pipeline.convert.write_onnx = stall
+mo.formats.onnx.writer.OnnxWriter.write = stall
 """
 
 
