@@ -49,3 +49,13 @@ def _box(coordinates: list[Value], x: Value) -> list[tuple[int, Dim]] | None:
             return None
         box.append((start, shape[walked.pop(0)] if ramp.sloped_axes else 1))
     return None if walked else box
+
+
+@rule("ScatterND", exact=True)
+def overwritten_rows(node: Node, build: Rewrite) -> Values:
+    """(x[0, 1, ..., len(x) - 1] = u) = u"""
+    x, indices, updates = node.inputs
+    if node["reduction"] != "none" or indices.shape[1:] != (1,) or not surely_equal(indices.shape[0], x.shape[0]):
+        return None
+    ramp = ramp_of(indices)
+    return updates if ramp and ramp.offset == 0 and (x.shape[0] == 1 or ramp.steps[0] == 1) else None

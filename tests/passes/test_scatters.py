@@ -28,3 +28,21 @@ def test_an_assigned_slice_is_concatenated(columns, to):
 )
 def test_other_scatters_stay(columns, reduction):
     assert_keeps(**assignment(columns, reduction), despite="slice_assignment")
+
+
+def overwriting(start, rows="N", attribute=""):
+    return f"""(float[{rows},2] x, float[N,2] u) => (y)
+        <int64 zero = {{0}}, int64 one = {{1}}, int64[1] last = {{1}}> {{
+        sizes = Shape(u)  n = Gather(sizes, zero)  all = Range(zero, n, one)  moved = Sub(all, {start})
+        at = Unsqueeze(moved, last)  w = ScatterND{attribute}(x, at, u)  y = Neg(w) }}"""
+
+
+def test_a_scatter_over_every_row_is_its_updates():
+    assert_rewrites(overwriting("zero"), to="Neg", by="overwritten_rows")
+
+
+@pytest.mark.parametrize(
+    "text", [overwriting("one"), overwriting("zero", 9), overwriting("zero", attribute='<reduction="add">')]
+)
+def test_other_scatters_of_rows_stay(text):
+    assert_keeps(text, despite="overwritten_rows")
