@@ -40,6 +40,8 @@ ONNXRUNTIME = Framework("onnxruntime", "onnxruntime", ("onnxruntime",))
 FRAMEWORKS = {
     "Paddle": Framework("Paddle", "paddle", ("paddle",)),
     "OpenVINO": Framework("OpenVINO", "openvino", ("openvino",)),
+    "TensorFlow": Framework("TensorFlow", "tensorflow", ("tensorflow",), ("signature", "saved_model_tags")),
+    "TensorFlow Lite": Framework("LiteRT", "litert", ("ai_edge_litert", "tensorflow"), ("signature",)),
 }
 
 

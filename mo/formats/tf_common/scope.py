@@ -66,13 +66,5 @@ class Scope(Translator):
     def pad_axis(self, x: Value, axis: int, after: Value | int, fill: Operand = None) -> Value:
         return self.Pad(x, self.vector(*[0] * (x.rank + axis), after, *[0] * (x.rank - axis - 1)), fill)
 
-    def select(self, condition: Value, x: Value, y: Value) -> Value:
-        """Where, for the types too that onnxruntime's lacks."""
-        if x.dtype == dtypes.BOOL:
-            return self.Or(self.And(condition, x), self.And(self.Not(condition), y))
-        if x.dtype in (dtypes.INT8, dtypes.INT16, dtypes.UINT16, dtypes.UINT32):
-            return self.cast(self.Where(condition, self.cast(x, dtypes.INT64), self.cast(y, dtypes.INT64)), x.dtype)
-        return self.Where(condition, x, y)
-
     def zero(self, dtype: int) -> Value:
         return self.constant(np.zeros((), dtypes.to_numpy(dtype)))

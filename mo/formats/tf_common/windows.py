@@ -6,6 +6,7 @@ from typing import Any
 
 from mo.errors import ModelError
 from mo.formats.tf_common.scope import Scope
+from mo.formats.windows import same_padding
 from mo.ir import Value
 
 
@@ -33,7 +34,7 @@ class Window:
     kernel: list[int]
     strides: list[int]
     dilations: list[int]
-    pads: list[int] | None  # all those before, then all those after; None where they follow from the image's size
+    pads: list[int] | None  # all those before, then all those after; None for SAME
 
     @staticmethod
     def of(build: Scope, layout: str, kernel: list[int], **overrides: list[int]) -> "Window":
@@ -53,53 +54,24 @@ class Window:
                     explicit[2 * at + side] for side in (0, 1) for at, axis in enumerate(layout) if axis not in "NC"
                 ]
             case "SAME":
-                pads = _same_at_any_size(kernel, strides, dilations)
+                pads = None
             case other:
                 raise ModelError(f"{other!r} is no kind of padding")
         return Window(layout, kernel, strides, dilations, pads)
 
     @property
     def spans(self) -> list[int]:
-        return _spans(self.kernel, self.dilations)
+        return [(size - 1) * dilation + 1 for size, dilation in zip(self.kernel, self.dilations, strict=True)]
 
     @property
-    def pads_itself(self) -> bool:
-        """Runtimes get `auto_pad` wrong with dilations, and with a kernel smaller than the stride."""
-        simple = all(
-            span == size >= step for span, size, step in zip(self.spans, self.kernel, self.strides, strict=True)
-        )
-        return self.pads is not None or simple
-
     def attributes(self) -> dict[str, Any]:
-        """For a Conv or pool whose input is `padded`."""
-        return {
-            "kernel_shape": self.kernel,
-            "strides": self.strides if max(self.strides) > 1 else None,
-            "dilations": self.dilations if max(self.dilations) > 1 else None,
-            "pads": self.pads if any(self.pads or ()) else None,
-            "auto_pad": "SAME_UPPER" if self.pads is None and self.pads_itself else None,
-        }
+        """All but the padding."""
+        steps = {"strides": self.strides, "dilations": self.dilations}
+        return {"kernel_shape": self.kernel} | {name: sizes for name, sizes in steps.items() if max(sizes) > 1}
 
-    def padded(self, build: Scope, x: Value, fill: float = 0) -> Value:
-        """`x`, whose channels are first, with the padding that the operator cannot add by itself."""
-        return x if self.pads_itself else self.always_padded(build, x, fill)
-
-    def always_padded(self, build: Scope, x: Value, fill: float = 0) -> Value:
-        if self.pads is not None:
-            count = len(self.kernel)
-            return build.Pad(x, [0, 0, *self.pads[:count], 0, 0, *self.pads[count:]], fill or None)
-        left_over = build.Mod(build.Add(build.sizes(x, 2), [step - 1 for step in self.strides]), self.strides)
-        total = build.Max(build.Sub([span - 1 for span in self.spans], left_over), 0)
-        before = build.Div(total, 2)
-        return build.pad(x, build.vector(0, 0, before), build.vector(0, 0, build.Sub(total, before)), fill or None)
-
-
-def _spans(kernel: list[int], dilations: list[int]) -> list[int]:
-    return [(size - 1) * dilation + 1 for size, dilation in zip(kernel, dilations, strict=True)]
-
-
-def _same_at_any_size(kernel: list[int], strides: list[int], dilations: list[int]) -> list[int] | None:
-    totals = [span - 1 for span in _spans(kernel, dilations)]
-    if any(total and stride > 1 for total, stride in zip(totals, strides, strict=True)):
-        return None
-    return [total // 2 for total in totals] + [total - total // 2 for total in totals]
+    def padded(self, build: Scope, x: Value, fill: float = 0) -> tuple[Value, dict[str, Any]]:
+        """The input, whose channels are first, and the attributes for a Conv or pool."""
+        padding = {"pads": self.pads}
+        if self.pads is None:
+            x, padding = same_padding(build, x, self.kernel, self.strides, self.dilations, fill)
+        return x, self.attributes | {name: held for name, held in padding.items() if held and any(held)}

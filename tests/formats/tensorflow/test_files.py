@@ -129,7 +129,7 @@ def test_all_unsupported_operators_are_named(served, convert):
 
 @pytest.mark.parametrize("port", ["", ":0"])
 def test_unsupported_operators_can_be_cut_off(served, convert, port):
-    model = convert(served, input=f"image{port}[2,4]{{u8}}", output=f"scores{port}")
+    model = convert(served, input=f"image{port}[2,4]{{u8}}", output=f"scores{port}", verify=True, strict=True)
     assert interface(model) == ([f"image{port}"], [f"scores{port}"])
     np.testing.assert_allclose(run(model, {f"image{port}": np.ones((2, 4), np.uint8)})[0], np.full((2, 4), 0.25))
     with pytest.raises(mo.UsageError, match="the shape of 'image' cannot be inferred"):

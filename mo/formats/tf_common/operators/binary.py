@@ -20,16 +20,8 @@ def _binary(names: str, formula: str | _Formula) -> None:
 
 
 def _floor_divide(build: Scope, x: Value, y: Value) -> Value:
-    if x.dtype in dtypes.FLOATS:
-        return build.Floor(build.Div(x, y))
-    return build.Div(build.Sub(x, build.Mod(x, y)), y)
-
-
-def _truncating_divide(build: Scope, x: Value, y: Value) -> Value:
-    quotient = build.Div(x, y)
-    if x.dtype in dtypes.INTEGERS:
-        return quotient
-    return build.Mul(build.Sign(quotient), build.Floor(build.Abs(quotient)))
+    """TensorFlow rounds the quotient of floats down, where Python goes by their remainder."""
+    return build.Floor(build.Div(x, y)) if x.dtype in dtypes.FLOATS else build.floor_divide(x, y)
 
 
 def _truncating_remainder(build: Scope, x: Value, y: Value) -> Value:
@@ -88,7 +80,7 @@ _binary("Maximum MAXIMUM", "Max")
 _binary("Minimum MINIMUM", "Min")
 _binary("FloorDiv FLOOR_DIV", _floor_divide)
 _binary("FloorMod FLOOR_MOD", "Mod")
-_binary("TruncateDiv", _truncating_divide)
+_binary("TruncateDiv", lambda build, x, y: build.truncate(build.Div(x, y)))
 _binary("TruncateMod Mod", _truncating_remainder)
 _binary("SquaredDifference SQUARED_DIFFERENCE", _squared_difference)
 _binary("DivNoNan", lambda build, x, y: _unless_zero(build, y, build.Div(x, y)))

@@ -17,7 +17,8 @@ def _convolved(build: Scope, x: Value, weights: Value, bias: Value | None, layou
     x, window = build.images(x, layout), Window.of(build, layout, kernel_of(weights))
     channels, each = x.shape[1], weights.shape[1]
     groups = channels // each if isinstance(channels, int) and isinstance(each, int) else groups
-    y = build.Conv(window.padded(build, x), weights, bias, group=None if groups == 1 else groups, **window.attributes())
+    x, attributes = window.padded(build, x)
+    y = build.Conv(x, weights, bias, group=None if groups == 1 else groups, **attributes)
     return build.in_layout(y, layout)
 
 
@@ -61,12 +62,11 @@ def _spread(build: Scope, x: Value, weights: Value, bias: Value | None, window: 
 
     Those may exceed what the kernel reaches by less than a stride. SAME cuts half of the excess off the front.
     """
-    count, same = len(window.kernel), build.operation.attributes["padding"] == "SAME"
+    count, same = len(window.kernel), window.pads is None
     beyond = [
         max(step - span, 0) if same else step - 1 for step, span in zip(window.strides, window.spans, strict=True)
     ]
-    attributes = {name: held for name, held in window.attributes().items() if name not in ("pads", "auto_pad")}
-    y = build.ConvTranspose(x, weights, bias, output_padding=beyond if any(beyond) else None, **attributes)
+    y = build.ConvTranspose(x, weights, bias, output_padding=beyond if any(beyond) else None, **window.attributes)
     if window.pads is None:
         before = build.Div(build.Max(build.Sub(build.Sub(build.sizes(y, 2), beyond), sizes), 0), 2)
     else:
@@ -111,8 +111,12 @@ def convolve_transposed_mediapipe(build: Scope, x: Value, weights: Value, bias: 
 def patches(build: Scope, x: Value, *, ksizes: list[int], rates: list[int]) -> Value:
     """Each place of the window is one strided slice of the padded image."""
     x, window = build.images(x), Window.of(build, "NHWC", spatial(ksizes, "NHWC"), dilations=rates)
-    x = window.always_padded(build, x)
-    ends = build.Sub(build.sizes(x, 2), [span - 1 for span in window.spans])
+    reach = [span - 1 for span in window.spans]
+    if window.pads is None:
+        total = build.Max(build.Sub(reach, build.Mod(build.Sub(build.sizes(x, 2), 1), window.strides)), 0)
+        before = build.Div(total, 2)
+        x = build.pad(x, build.vector(0, 0, before), build.vector(0, 0, build.Sub(total, before)))
+    ends = build.Sub(build.sizes(x, 2), reach)
     starts = [np.multiply(place, window.dilations) for place in np.ndindex(*window.kernel)]
     parts = [build.Slice(x, start, build.Add(ends, start), [2, 3], window.strides) for start in starts]
     return build.in_layout(build.concat(parts, 1), "NHWC")

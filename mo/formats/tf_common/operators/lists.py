@@ -44,8 +44,10 @@ def from_tensor(build: Scope, x: Value) -> Value:
 
 
 @translates("TensorListStack")
-def stack(build: Scope, items: Value) -> Value:
-    return items
+def stack(build: Scope, items: Value, item_shape: Value) -> Value:
+    """Where the items' shape is open, TensorFlow too takes it from an item, and fails if there is none."""
+    is_open = -1 in (item_shape.ints or ())
+    return build.Expand(items, build.Shape(build.Gather(items, [0]))) if is_open else items
 
 
 @translates("TensorListLength")

@@ -17,8 +17,8 @@ def _window(build: Scope, ksize: list[int], strides: list[int], layout: str | No
 def max_pool(build: Scope, x: Value, ksize: list[int], strides: list[int], *, data_format: str | None) -> Value:
     window = _window(build, ksize, strides, data_format)
     floats = x if x.dtype in dtypes.FLOATS else build.cast(x, dtypes.DOUBLE)
-    y = build.MaxPool(window.padded(build, build.images(floats, window.layout), -math.inf), **window.attributes())
-    return build.cast(build.in_layout(y, window.layout), x.dtype)
+    padded, attributes = window.padded(build, build.images(floats, window.layout), -math.inf)
+    return build.cast(build.in_layout(build.MaxPool(padded, **attributes), window.layout), x.dtype)
 
 
 @translates("AvgPool AvgPool3D AVERAGE_POOL_2D")
@@ -26,10 +26,11 @@ def average_pool(build: Scope, x: Value, *, ksize: list[int], strides: list[int]
     """The padding does not count."""
     window = _window(build, ksize, strides, data_format)
     x = build.images(x, window.layout)
-    y = build.AveragePool(window.padded(build, x), **window.attributes())
-    if not window.pads_itself:
+    padded, attributes = window.padded(build, x)
+    y = build.AveragePool(padded, **attributes)
+    if padded is not x:
         ones = build.fill(build.vector(1, 1, build.sizes(x, 2)), 1, x.dtype)
-        y = build.Div(y, build.AveragePool(window.padded(build, ones), **window.attributes()))
+        y = build.Div(y, build.AveragePool(window.padded(build, ones)[0], **attributes))
     return build.in_layout(y, window.layout)
 
 
