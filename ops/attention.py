@@ -15,6 +15,8 @@ from mo.symbolic import Dim, require_at_least, require_equal, resolve, surely_eq
 
 SWAP_HEADS = (0, 2, 1, 3)  # between [batch, sequence, heads, size] and [batch, heads, sequence, size]
 
+_KERNEL_END = 24  # at later opsets onnxruntime runs the standard's definition, and not its kernel
+
 
 def _head_shape(x: Value, heads: int | None) -> Shape:
     """[batch, heads, sequence, size], whichever form `x` has."""
@@ -33,12 +35,12 @@ def _size(build: Builder, x: Value, axis: int) -> Value:
     return build.constant([size]) if isinstance(size, int) else build.Gather(build.Shape(x), [axis])
 
 
-def _split_heads(build: Builder, x: Value, heads: int) -> Value:
+def split_heads(build: Builder, x: Value, heads: int) -> Value:
     """[batch, sequence, heads, size]"""
     return build.Reshape(x, build.Concat([0, 0, heads], build.Div(_size(build, x, 2), [heads]), axis=0))
 
 
-def _merge_heads(build: Builder, x: Value) -> Value:
+def merge_heads(build: Builder, x: Value) -> Value:
     return build.Reshape(x, build.Concat([0, 0], build.Mul(_size(build, x, 2), _size(build, x, 3)), axis=0))
 
 
@@ -79,7 +81,10 @@ class Attention(EvaluatedByReference):
         yield Lane({**dict.fromkeys((0, 1, 2, 4, 5, 6), 0), **mask}, [0] * len(node.outputs))
 
     def encode(self, node: Node, opset: int) -> Form | None:
-        if opset >= 24 or node.opset < 24 or (mask := node.input(3)) is None or _spans_keys(node, mask):
+        mask = node.input(3)
+        if mask and (opset > _KERNEL_END) != (node.opset > _KERNEL_END) and _may_hold_lowest(mask):
+            return None
+        if opset >= 24 or node.opset < 24 or mask is None or _spans_keys(node, mask):
             unbounded = {name for name, held in node.attrs.items() if name.endswith("window_size") and held == -1}
             counts = {"q_num_heads", "kv_num_heads"} if len(node.inputs[0].info.shape or ()) == 4 else set()
             return Form(self.name, node.inputs, {k: v for k, v in node.attrs.items() if k not in unbounded | counts})
@@ -96,32 +101,29 @@ class Attention(EvaluatedByReference):
         if merged := query.rank == 3:
             counts = node["q_num_heads"], node["kv_num_heads"], node["kv_num_heads"]
             query, key, value = (
-                build.Transpose(_split_heads(build, operand, heads), perm=SWAP_HEADS)
+                build.Transpose(split_heads(build, operand, heads), perm=SWAP_HEADS)
                 for operand, heads in zip(node.inputs, counts, strict=False)
             )
         if (past_key := node.input(4)) and (past_value := node.input(5)):
             key, value = build.Concat(past_key, key, axis=2), build.Concat(past_value, value, axis=2)
-        products = build.MatMul(query, build.Transpose(_repeat_heads(build, key, query), perm=[0, 1, 3, 2]))
+        products = build.MatMul(query, build.Transpose(repeat_heads(build, key, query), perm=[0, 1, 3, 2]))
         stages = [scores := build.Mul(products, _scale(node, build, query))]
         if node["softcap"] > 0:
             cap = build.constant(node["softcap"], query.dtype)
             scores = build.Mul(build.Tanh(build.Div(scores, cap)), cap)
         stages.append(scores)
-        bias = _bias(node, build, query, key)
+        bias = score_bias(node, build, query, key)
         stages.append(scores := scores if bias is None else build.Add(scores, bias))
         weights = build.Softmax(converted(build, scores, node["softmax_precision"] or query.dtype), axis=-1)
         weights = converted(build, weights, query.dtype)
         if bias is not None and _may_mask_every_key(node):
-            # onnxruntime takes the lowest finite number for minus infinity.
-            best, lowest = (
-                build.ReduceMax(bias, [bias.rank - 1]),
-                build.constant(lowest_finite(query.dtype), query.dtype),
-            )
-            weights = build.Where(build.LessOrEqual(best, lowest), build.constant(0, query.dtype), weights)
+            closed = build.constant(lowest_finite(query.dtype) if node.opset <= _KERNEL_END else -np.inf, query.dtype)
+            is_closed = build.LessOrEqual(build.ReduceMax(bias, [bias.rank - 1]), closed)
+            weights = build.Where(is_closed, build.constant(0, query.dtype), weights)
         stages.append(weights)
-        y = build.MatMul(weights, converted(build, _repeat_heads(build, value, query), query.dtype))
+        y = build.MatMul(weights, converted(build, repeat_heads(build, value, query), query.dtype))
         if merged:
-            y = _merge_heads(build, build.Transpose(y, perm=SWAP_HEADS))
+            y = merge_heads(build, build.Transpose(y, perm=SWAP_HEADS))
         return [y, key, value, stages[node["qk_matmul_output_mode"]]]
 
 
@@ -130,6 +132,13 @@ def _spans_keys(node: Node, mask: Value) -> bool:
     shapes = [operand.info.shape for operand in (mask, node.inputs[1], *node.inputs[4:5]) if operand is not ABSENT]
     known = [shape for shape in shapes if shape]
     return len(known) == len(shapes) and surely_equal(known[0][-1], sum(shape[-2] for shape in known[1:]))
+
+
+def _may_hold_lowest(mask: Value) -> bool:
+    """onnxruntime's kernel takes the lowest finite number for minus infinity, and the standard does not."""
+    if mask.dtype not in dtypes.FLOATS:
+        return False
+    return (array := mask.array) is None or bool((array == lowest_finite(mask.dtype)).any())
 
 
 def lowest_finite(dtype: int) -> float:
@@ -146,7 +155,7 @@ def _scale(node: Node, build: Builder, query: Value) -> Value:
     )
 
 
-def _repeat_heads(build: Builder, x: Value, query: Value) -> Value:
+def repeat_heads(build: Builder, x: Value, query: Value) -> Value:
     """Each head of keys or values, once for each head of queries that shares it."""
     if x.shape[1] == 1 or surely_equal(x.shape[1], query.shape[1]):
         return x
@@ -160,7 +169,7 @@ def _may_mask_every_key(node: Node) -> bool:
     return bool(node.input(3) or node.input(6) or node["left_window_size"] >= 0)
 
 
-def _bias(node: Node, build: Builder, query: Value, key: Value) -> Value | None:
+def score_bias(node: Node, build: Builder, query: Value, key: Value) -> Value | None:
     """What the mask, causality, the window and the padding add to the scores."""
     dtype, bias = query.dtype, None
     zero, never = build.constant(0, dtype), build.constant(-np.inf, dtype)
@@ -203,7 +212,7 @@ class RotaryEmbedding(EvaluatedByReference):
             cos, sin = build.Gather(cos, positions), build.Gather(sin, positions)
         merged = x.rank == 3
         cos, sin = (build.Unsqueeze(table, [2 if merged else 1]) for table in (cos, sin))
-        heads = _split_heads(build, x, node["num_heads"]) if merged else x
+        heads = split_heads(build, x, node["num_heads"]) if merged else x
         width = build.constant([dim]) if (dim := node["rotary_embedding_dim"]) else _size(build, heads, 3)
         if node["interleaved"]:
             first, second = (build.Slice(heads, [start], width, [3], [2]) for start in (0, 1))
@@ -220,4 +229,4 @@ class RotaryEmbedding(EvaluatedByReference):
         if dim:
             parts.append(build.Slice(heads, width, _size(build, heads, 3), [3]))
         y = build.Concat(*parts, axis=3)
-        return _merge_heads(build, y) if merged else y
+        return merge_heads(build, y) if merged else y

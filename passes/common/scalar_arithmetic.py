@@ -53,7 +53,7 @@ def _step(node: Node | None, kinds: tuple[str, ...], read: Callable[[Value, Valu
     if node.kind == "Neg":
         return Line(node.inputs[0], -1)
     for x, operand in node.both_orders():
-        if (constant := read(operand, x)) is not None:
+        if x.dtype and (constant := read(operand, x)) is not None:
             first = x is node.inputs[0]
             match node.kind:
                 case "Add":

@@ -53,10 +53,12 @@ def fuse_gelu(node: Node, build: Rewrite) -> None:
     exact = node.kind == "Erf"
     argument = [0, math.sqrt(0.5)] if exact else [0, GELU_TANH_SCALE, 0, GELU_TANH_SCALE * GELU_TANH_CUBIC]
     for result, factor, x, shift in _gated(node):
-        if close(shift, 1, x.dtype) and is_polynomial(node.inputs[0], x, argument):
-            return build.replace(
-                result, scaled(build, build.Gelu(x, approximate=None if exact else "tanh"), 2 * factor)
-            )
+        sign = math.copysign(1, shift)  # both gates are odd, and TensorFlow writes 1 - erf(-x)
+        if close(shift, sign, x.dtype) and is_polynomial(node.inputs[0], x, [sign * term for term in argument]):
+            gelu = build.Gelu(x, approximate=None if exact else "tanh")
+            return build.replace(result, scaled(build, gelu, 2 * sign * factor))
+        if shift and polynomial(node.inputs[0], x):
+            build.decline("its constants differ from Gelu's by more than rounding")
     return None
 
 
@@ -107,6 +109,9 @@ def fuse_hard_sigmoid(node: Node, build: Rewrite) -> None:
     for result, factor, x, shift in _gated(node):
         match polynomial(data, x):
             case [offset, slope] if not shift:
+                is_swish = close(slope / height, 1 / 6, x.dtype) and close(offset / height, 0.5, x.dtype)
+                if is_swish and not build.can_make("HardSwish"):
+                    return build.decline("it is a hard swish, which runtimes know only whole; HardSwish needs opset 14")
                 return build.replace(result, scaled(build, build.Mul(x, ramp(x, slope, offset)), factor * height))
     end = results(Line(node.output))[-1]
     # A bare scale or shift before a Relu6 does better to fold into the weights before it.

@@ -178,22 +178,25 @@ def fuse_normalization(node: Node, build: Rewrite) -> None:
     for variance, constant in shifted.both_orders():
         if (epsilon := number(constant, variance)) is not None and epsilon >= 0 and (spread := _spread(variance)):
             assert exponent is not None
-            if not _fuse_by_layer(node, build, exponent, spread, epsilon):
+            _fuse_by_layer(node, build, exponent, spread, epsilon)
+            if not build.replacements:
                 _fuse_by_instance(node, build, exponent, spread, epsilon)
 
 
-def _fuse_by_layer(root: Node, build: Rewrite, exponent: float, spread: Spread, epsilon: float) -> bool:
+def _fuse_by_layer(root: Node, build: Rewrite, exponent: float, spread: Spread, epsilon: float) -> None:
     """Axes other than the last ones are moved there and back."""
     (x, axes, central), kind = spread, "LayerNormalization" if spread.central else "RMSNormalization"
-    sizes = _sizes_along(x, axes) if build.can_make(kind) else None
-    found = sizes and _applied(root, exponent, spread, sizes)
-    if not (sizes and found):
-        return False
+    if not build.can_make(kind):
+        return build.decline(f"the target has no {kind} at opset {build.opset}")
+    if not (sizes := _sizes_along(x, axes)):
+        return build.decline("the axes that it normalizes are dynamic, or too long for a scale")
+    if not (found := _applied(root, exponent, spread, sizes)):
+        return build.decline("its deviation is read elsewhere too, or does not divide the data that it was taken of")
     line = _absorb(found, sizes)
     if np.ndim(line.slope) == 0 and _scales_channels(line.value, spread):
-        return False
+        return None
     if not build.afford(_growth(line, sizes)):
-        return False
+        return build.decline("its scale and bias, spelled in full, would outgrow --fold-limit")
     scale, bias = _constants(build, line, sizes, tuple(sizes[axis] for axis in axes))
     perm = [*(axis for axis in range(x.rank) if axis not in axes), *axes]
     moved = perm != sorted(perm)
@@ -203,7 +206,7 @@ def _fuse_by_layer(root: Node, build: Rewrite, exponent: float, spread: Spread, 
     if shifts and not central:
         y = build.Add(y, bias)
     build.replace(line.value, build.Transpose(y, perm=np.argsort(perm).tolist()) if moved else y)
-    return True
+    return None
 
 
 def _is_by_instance(spread: Spread) -> bool:

@@ -24,7 +24,7 @@ def _divides(op: BlockShuffle, shape: Shape, block: int) -> bool:
     return all(surely_equal(remainder, 0) for remainder in remainders) or all(map(surely_nonzero, shape))
 
 
-@rule("Transpose", stage=Stage.FUSE)
+@rule("Transpose", stage=Stage.FUSE, exact=True)
 def fuse_block_shuffle(node: Node, build: Rewrite) -> Values:
     """reshape(transpose(reshape(x))) = space_to_depth(x) or depth_to_space(x), where the six axes are theirs."""
     blocks, after = node.inputs[0], node.output.only_user

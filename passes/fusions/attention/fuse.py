@@ -8,6 +8,7 @@ from functools import reduce
 from mo.ir import Node, Shape, Value
 from mo.ops.common import same_shape
 from mo.ops.movement import permutation
+from mo.passes.common.assumptions import WHO_ASSUMES, finite_scores, never_empty
 from mo.passes.common.formulas import reshape
 from mo.passes.common.scalar_arithmetic import private_source
 from mo.passes.common.value_ranges import extent
@@ -16,7 +17,7 @@ from mo.passes.fusions.attention.masks import HUGE, attention_mask, without_caus
 from mo.passes.fusions.attention.nan_guards import guarded, values_are_never_infinite, values_share_nans
 from mo.passes.fusions.attention.scores import Pattern, attention_around, regroups
 from mo.rewriting.rule import Rewrite, Stage, rule
-from mo.symbolic import product, surely_equal, surely_nonzero
+from mo.symbolic import product, surely_equal
 
 
 def _last_two_swapped(rank: int) -> list[int]:
@@ -48,9 +49,16 @@ def _operands(build: Rewrite, leading: Shape, *given: Value) -> list[Value] | No
     return operands if len(operands) == len(given) else None
 
 
-def _is_like_adding(pattern: Pattern, fill: float) -> bool:
+def _is_like_adding(build: Rewrite, pattern: Pattern, fill: float) -> bool:
     """Whether to put `fill` in place of a score is to add it, even though that hides a score that is not finite."""
-    return fill < -HUGE and values_share_nans(pattern) and (fill == -math.inf or values_are_never_infinite(pattern))
+    if fill >= -HUGE:
+        build.decline("its mask replaces scores, and by a number too near 0 to be added instead")
+        return False
+    if values_share_nans(pattern) and (fill == -math.inf or values_are_never_infinite(pattern)):
+        return True
+    if not (assumed := finite_scores(build)):
+        build.decline(f"its mask hides a score that is not finite, and Attention would not; {WHO_ASSUMES}", hint=True)
+    return assumed
 
 
 def _terms(build: Rewrite, pattern: Pattern, leading: Shape, *near: Value) -> list[Value] | None:
@@ -63,9 +71,9 @@ def _terms(build: Rewrite, pattern: Pattern, leading: Shape, *near: Value) -> li
         if not same_shape(node.output.shape[:-2], leading) and (term.rank > 4 or product(term.shape[:-2]) != 1):
             term = _regrouped(build, term, leading, *near)
         if term is None:
-            return None
+            return build.decline("its mask broadcasts over axes that are neither the batch nor the heads")
         if not adds:
-            if not _is_like_adding(pattern, masking.operand.scalar or 0):
+            if not _is_like_adding(build, pattern, masking.operand.scalar or 0):
                 return None
             kept = reduce(build.Add, terms) if terms else build.constant(0, node.output.dtype)
             branches = (kept, build.constant(masking.operand.scalar, node.output.dtype))
@@ -74,26 +82,30 @@ def _terms(build: Rewrite, pattern: Pattern, leading: Shape, *near: Value) -> li
     return terms
 
 
-def _is_runnable(pattern: Pattern, leading: Shape) -> bool:
-    """onnxruntime's kernel takes one type, and refuses an empty batch or sequence."""
+def _obstacle(build: Rewrite, pattern: Pattern, leading: Shape) -> str | None:
     scores, result = pattern.scores, pattern.total.output
     typed = [scores.product, *(masking.node for masking in scores.maskings)]
-    sizes = (*pattern.softmax.output.shape, scores.product.inputs[0].shape[-1], result.shape[-1])
-    return (
-        all(node.output.dtype == result.dtype for node in typed)
-        and all(map(surely_nonzero, sizes))
-        and surely_equal(product(result.shape[:-2]), product(leading))
-    )
+    if not build.can_make("Attention"):
+        return f"the target has no Attention at opset {build.opset}; it came with opset 23"
+    if any(node.output.dtype != result.dtype for node in typed + [pattern.softmax] * pattern.shows_weights):
+        return "its products, masks and outputs differ in their element types"
+    if not surely_equal(product(result.shape[:-2]), product(leading)):
+        return "its values broadcast over the batch or the heads of the weights"
+    return None
 
 
 @rule("Softmax", stage=Stage.FUSE)
 def fuse_attention(node: Node, build: Rewrite) -> None:
     """softmax(q @ k.T * scale + mask) @ v = attention(q, k, v, mask)"""
-    pattern = attention_around(node) if build.can_make("Attention") else None
-    leading = pattern and pattern.batch_and_heads()
-    if not (pattern and leading and _is_runnable(pattern, leading)):
-        return
+    if not (pattern := attention_around(node, build)):
+        return None
+    if not (leading := pattern.batch_and_heads()):
+        return build.decline("it has more axes than a batch and heads")
+    if why := _obstacle(build, pattern, leading):
+        return build.decline(why)
     scores, result = pattern.scores, pattern.total.output
+    if not never_empty(build, *leading, *node.output.shape[-2:], scores.product.inputs[0].shape[-1], result.shape[-1]):
+        return None
     query, key = map(private_source, scores.product.inputs)
     scale, rows = scores.scale * query.slope * key.slope, node.output.shape[-2:]
     near = (
@@ -101,22 +113,35 @@ def fuse_attention(node: Node, build: Rewrite) -> None:
         _untransposed(build, key.value) if scores.product.kind == "MatMul" else key.value,
         pattern.values,
     )
-    operands, terms = _operands(build, leading, *near), _terms(build, pattern, leading, *near)
-    if operands is None or terms is None or not is_plain_scale(scale):
-        return
-    hides_nans = pattern.guard is not None and not (all(map(extent, terms)) and values_share_nans(pattern))
+    if not is_plain_scale(scale):
+        return build.decline(f"its scale is {scale:g}, and onnxruntime takes only a positive one")
+    if (operands := _operands(build, leading, *near)) is None:
+        return build.decline("its queries, keys and values do not provably have the same batch and heads")
+    if (terms := _terms(build, pattern, leading, *near)) is None:
+        return None
+    hides_nans = pattern.guard and not (
+        (all(map(extent, terms)) and values_share_nans(pattern)) or finite_scores(build)
+    )
     others = without_causal(terms, *rows)
     if terms := terms if others is None else others:
         if not (mask := attention_mask(build, terms, rows, pattern.guard is not None, *near)):
-            return
+            return build.decline("the sizes to which its mask must be expanded cannot be computed")
         operands.append(mask)
-    y = build.Attention(
-        *operands,
-        scale=float(scale),
-        is_causal=None if others is None else 1,
-        softcap=scores.softcap,
-        softmax_precision=None if node.output.dtype == result.dtype else node.output.dtype,
-    )
+    attrs = {
+        "scale": float(scale),
+        "is_causal": None if others is None else 1,
+        "softcap": scores.softcap,
+        "softmax_precision": None if node.output.dtype == result.dtype else node.output.dtype,
+        "qk_matmul_output_mode": 3 if pattern.shows_weights else None,
+    }
+    y, *extras = build.node("Attention", operands, attrs, outputs=4 if pattern.shows_weights else 1).outputs
     exact = guarded(build, y, operands[2]) if hides_nans else y
     if regrouped := exact and reshape(build, exact, result.shape, *near):
+        if extras:
+            present_key, present_value, weights = extras
+            present_key.name = present_value.name = ""
+            if not (shown := reshape(build, weights, node.output.shape, *near)):
+                return None
+            build.replace(node.output, shown)
         build.replace(result, regrouped)
+    return None

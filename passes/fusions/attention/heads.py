@@ -8,12 +8,13 @@ from mo.ir import Node, Value, Values
 from mo.ops.attention import SWAP_HEADS
 from mo.ops.common import same_shape
 from mo.ops.movement import permutation
+from mo.passes.common.assumptions import never_empty
 from mo.passes.common.formulas import reshape
 from mo.passes.common.kinds import RESHAPES
 from mo.passes.common.scalar_arithmetic import private_source
 from mo.passes.common.slicing import piece_of
 from mo.rewriting.rule import Rewrite, Stage, rule
-from mo.symbolic import surely_equal, surely_nonzero
+from mo.symbolic import surely_equal
 
 _REACH = 12  # nodes searched for a dependency
 
@@ -23,15 +24,19 @@ def is_plain_scale(scale: float) -> bool:
     return 1e-30 < scale < 1e30
 
 
+def _has_cache(node: Node) -> bool:
+    return len(node.inputs) > 4 or any(present.uses for present in node.outputs[1:3])
+
+
 def _is_plain(node: Node) -> bool:
     """Whether it has separate heads, and neither reads nor gives a cache."""
-    return node.inputs[0].rank == 4 and len(node.inputs) <= 4 and len(node.outputs) == 1
+    return node.inputs[0].rank == 4 and not _has_cache(node)
 
 
 @rule("Attention", stage=Stage.FUSE)
 def attention_absorbs_scale(node: Node, build: Rewrite) -> Values:
     """attention(q * c, k, v, scale) = attention(q, k, v, scale * c), and likewise for keys that are not cached."""
-    for position in (0, 1) if len(node.inputs) <= 4 and len(node.outputs) == 1 else (0,):
+    for position in (0,) if _has_cache(node) else (0, 1):
         line = private_source(node.inputs[position])
         if line.nodes and node["scale"] and is_plain_scale(scale := node["scale"] * line.slope):
             operands = [line.value if at == position else operand for at, operand in enumerate(node.inputs)]
@@ -94,7 +99,7 @@ def _appended(x: Value, reader: Node) -> list[Value] | None:
     ):
         return None
     whole = (surely_equal(part.shape[axis], x.shape[axis]) for part in concat.inputs for axis in (0, 1, 3))
-    return concat.inputs if all(whole) and surely_nonzero(concat.inputs[1].shape[2]) else None
+    return concat.inputs if all(whole) else None
 
 
 @rule("Attention", stage=Stage.FUSE)
@@ -107,11 +112,13 @@ def attention_absorbs_cache(node: Node, build: Rewrite) -> Values:
     keys, values = _appended(key, node), _appended(value, node)
     if not (keys and values and surely_equal(keys[0].shape[2], values[0].shape[2])):
         return None
+    if not never_empty(build, keys[1].shape[2]):
+        return None
     operands = [query, keys[1], values[1], node.input(3), keys[0], values[0]]
-    y, present_key, present_value = build.node(node.op, operands, node.attrs, outputs=3).outputs
-    build.replace(key, present_key)
-    build.replace(value, present_value)
-    return y
+    cached = build.node(node.op, operands, node.attrs, outputs=max(len(node.outputs), 3))
+    build.replace(key, cached.outputs[1])
+    build.replace(value, cached.outputs[2])
+    return cached.outputs
 
 
 def _unpacked(build: Rewrite, x: Value) -> Value | None:

@@ -57,10 +57,10 @@ def values_are_never_infinite(pattern: Pattern) -> bool:
     return x is not None and x.made_by("LayerNormalization", "RMSNormalization") is not None
 
 
-@rule("Softmax", stage=Stage.FUSE)
+@rule("Softmax", stage=Stage.FUSE, exact=True)
 def needless_nan_guard(node: Node, build: Rewrite) -> None:
     """where(isnan(p), 0, p) @ v = p @ v, for the weights p of self-attention under a finite mask."""
-    pattern = attention_around(node) if len(node.output.uses) == 2 else None
+    pattern = attention_around(node, build) if len(node.output.uses) == 2 else None
     # In float16, a score plus the lowest finite number may well overflow.
     if not pattern or not pattern.guard or pattern.scores.product.output.dtype != dtypes.FLOAT:
         return

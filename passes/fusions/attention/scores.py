@@ -10,6 +10,7 @@ from mo.ops.common import same_shape
 from mo.ops.softmax import Normalized
 from mo.passes.common.kinds import RESHAPES
 from mo.passes.common.scalar_arithmetic import private_source
+from mo.rewriting.rule import Rewrite
 
 _LONGEST_CHAIN = 8  # nodes between the product and the Softmax, beside scaling
 
@@ -40,6 +41,11 @@ class Pattern(NamedTuple):
     softmax: Node
     guard: Node | None  # the Where that turns NaN weights into 0
     total: Node  # the product of weights and values
+
+    @property
+    def shows_weights(self) -> bool:
+        """Whether the weights are an output of the graph too."""
+        return any(map(_only_shows, self.softmax.output.users))
 
     @property
     def values(self) -> Value:
@@ -108,27 +114,36 @@ def _nan_guard(weights: Value) -> Node | None:
     return choice if test and test.inputs[0] is kept is weights and zero.scalar == 0 else None
 
 
-def _weighted_sum(weights: Value) -> Node | None:
-    while (user := weights.only_user) and user.inputs[0] is weights:
+def _only_shows(user: Node) -> bool:
+    """Whether all that the reader does is to give its input as an output of the graph."""
+    sink = user.graph.sink
+    return user is sink or (user.kind in RESHAPES and user.output.users == [sink])
+
+
+def _weighted_sum(weights: Value, user: Node | None) -> Node | None:
+    while user and user.inputs[0] is weights:
         if user.kind == "MatMul":
             return user if user.inputs[1] is not weights and user.inputs[1].rank == weights.rank else None
         if not (regroups(user) or _changes_precision(user)):
             break
-        weights = user.output
+        weights, user = user.output, user.output.only_user
     return None
 
 
-def attention_around(softmax: Node) -> Pattern | None:
-    """Nothing else reads the values between the two products."""
+def attention_around(softmax: Node, build: Rewrite) -> Pattern | None:
+    """Nothing else reads the values between the two products, except that the weights may be an output."""
     assert isinstance(softmax.op, Normalized)
     weights = softmax.output
-    if (
-        weights.dtype not in SINGLE_AND_HALF
-        or weights.rank < 3
-        or softmax.op.spanned_axes(softmax) != [weights.rank - 1]
-    ):
+    if weights.rank < 3 or softmax.op.spanned_axes(softmax) != [weights.rank - 1]:
         return None
-    guard = _nan_guard(weights)
-    total = _weighted_sum(guard.output if guard else weights)
-    scores = total and _scores(softmax.inputs[0])
+    if guard := _nan_guard(weights):
+        total = _weighted_sum(guard.output, guard.output.only_user)
+    else:
+        readers = [user for user in weights.users if user.graph is not weights.graph or not _only_shows(user)]
+        total = _weighted_sum(weights, readers[0]) if len(readers) == 1 and readers[0].graph is weights.graph else None
+    scores = _scores(softmax.inputs[0])
+    if scores and not total:
+        build.decline("its weights do not go straight, and only, into a product with values")
+    elif total and not scores:
+        build.decline("its scores are more than one product that is scaled and then masked, or are read elsewhere too")
     return Pattern(scores, softmax, guard, total) if scores and total else None

@@ -20,6 +20,7 @@ def model(body, dtype=np.float32, **more):
         f"{ERF} m = Mul(x, g) y = Mul(m, half)",
         f"{ERF} h = Mul(half, g) y = Mul(h, x)",
         f"{ERF} h = Mul(x, half) y = Mul(h, g)",
+        "n = Neg(x) u = Div(n, root) e = Erf(u) g = Sub(one, e) h = Mul(x, half) y = Mul(h, g)",
         "c = Pow(x, three) d = Mul(c, cubic) s = Add(x, d) u = Mul(s, pi) t = Tanh(u) g = Add(t, one)"
         " h = Mul(x, half) y = Mul(h, g)",
         "a = Mul(x, pi) b = Mul(x, cubic) c = Mul(b, x) d = Add(c, one) u = Mul(a, d) t = Tanh(u) g = Add(one, t)"
@@ -40,6 +41,7 @@ def test_gelu_keeps_another_factor_and_its_extremes():
         model(f"{ERF} y = Mul(x, g)", root=1.414),
         model(f"{ERF} y = Mul(x, g)", one=1.001),
         model(f"{ERF} y = Mul(x, g)", one=[[[1]]]),
+        model("u = Div(x, root) e = Erf(u) g = Sub(one, e) y = Mul(x, g)"),
         model(f"{ERF} r = Relu(x) y = Mul(r, g)"),
         {**model(f"{ERF} y = Mul(x, g)"), "avoid": "Gelu"},
         {**model(f"{ERF} y = Mul(x, g)"), "target": 19},
@@ -53,12 +55,6 @@ def test_not_gelu(how):
     ("body", "opset", "to", "rule"),
     [
         ("a = Add(x, three) c = Clip(a, zero, six) y = Div(c, six)", 13, "HardSigmoid", "fuse_hard_sigmoid"),
-        (
-            "a = Add(x, three) c = Clip(a, zero, six) m = Mul(x, c) y = Div(m, six)",
-            13,
-            "HardSigmoid Mul",
-            "fuse_hard_sigmoid",
-        ),
         ("a = Add(x, three) c = Clip(a, zero, six) m = Mul(x, c) y = Div(m, six)", 14, "HardSwish", "fuse_hard_swish"),
         ("g = HardSigmoid<alpha=0.16666667>(x) y = Mul(g, x)", 14, "HardSwish", "fuse_hard_swish"),
         ("s = Softplus(x) t = Tanh(s) y = Mul(t, x)", 18, "Mish", "fuse_mish"),
@@ -81,6 +77,8 @@ def test_activation(body, opset, to, rule, feeds):
     [
         ("a = Add(x, three) c = Clip(a, one, six) y = Div(c, six)", 13, "fuse_hard_sigmoid"),
         ("a = Add(x, three) y = Clip(a, zero, six)", 13, "fuse_hard_sigmoid"),
+        ("a = Add(x, three) c = Clip(a, zero, six) m = Mul(x, c) y = Div(m, six)", 13, "fuse_hard_sigmoid"),
+        ("a = Add(x, three) c = Clip(a, zero, six) g = Div(c, six) y = Mul(x, g)", 13, "fuse_hard_sigmoid"),
         ("g = HardSigmoid(x) y = Mul(g, x)", 14, "fuse_hard_swish"),
         ("n = Neg(x) s = Softplus(n) t = Tanh(s) y = Mul(t, x)", 18, "fuse_mish"),
         ("u = Add(x, one) s = Sigmoid(u) y = Mul(x, s)", 24, "fuse_swish"),

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from mo.testing import assert_keeps, assert_rewrites
+import mo
+from mo.testing import assert_keeps, assert_rewrites, parse
 
 rng = np.random.default_rng(0)
 LOWEST = np.finfo(np.float32).min
@@ -71,7 +72,7 @@ def test_scale_anywhere(scores):
         model(QKV.replace("[2,2,5", "[1,2,5"), f"{PRODUCT} m = Identity(s) {PLAIN}"),
         model(QKV, f"{PRODUCT} m = Neg(s) {PLAIN}"),
         model(QKV, f"{PRODUCT} p = Softmax<axis=2>(s) o = MatMul(p, v)"),
-        model(QKV, f"{PRODUCT} m = Identity(s) {PLAIN}", "o, p"),
+        model(QKV, f"{PRODUCT} m = Identity(s) {PLAIN} e = Exp(p)", "o, e"),
         model(f"{QKV}, float[3,5] b", f"{PRODUCT} a = Add(s, b) m = Mul(a, c) {PLAIN}"),
         model(f"{QKV}, float[4,1,1,3,5] b", f"{PRODUCT} m = Add(s, b) {PLAIN}"),
         model(f"{QKV}, bool[3,5] b", f"{PRODUCT} m = Where(b, s, lowest) {PLAIN}"),  # it hides a NaN key
@@ -216,3 +217,57 @@ def test_half_precision_with_a_wide_softmax():
     assert_rewrites(
         **model(QKV.replace("float", "float16"), body, c=np.float16(0.5)), to="Attention", by="fuse_attention"
     )
+
+
+@pytest.mark.parametrize("shown", ["p = Identity(w)", "p = Reshape(w, flat)"])
+def test_weights_that_are_an_output_too(shown):
+    body = f"{PRODUCT} w = Softmax(s) o = MatMul(w, v) {shown}"
+    to = "Attention Reshape" if "Reshape" in shown else "Attention"
+    assert_rewrites(**model(QKV, body, "o, p", flat=[4, 15]), to=to, by="fuse_attention")
+
+
+def test_weights_as_an_output_beside_a_cache():
+    assert_rewrites(**cached("o, k2, v2, p"), to="Attention", by="attention_absorbs_cache")
+
+
+@pytest.mark.parametrize(("source", "target"), [(23, 28), (25, 23), (25, 18), (24, 18)])
+def test_row_of_the_lowest_float_keeps_its_meaning_at_another_opset(source, target):
+    mask = np.float32([[LOWEST] * 5, [-np.inf] * 5, [LOWEST, 0, 0, 1, LOWEST]])
+    feeds = [{"q": normal(2, 2, 3, 4), "k": normal(2, 2, 5, 4), "v": normal(2, 2, 5, 4), "b": mask}]
+    how = model(f"{QKV}, float[3,5] b", "o = Attention(q, k, v, b)", opset=source, target=target, feeds=feeds)
+    assert_keeps(**how, despite="needless_nan_guard")
+
+
+def converted(tmp_path, how, **options):
+    source = parse(**{name: value for name, value in how.items() if name != "target"})
+    return mo.convert_model(source, tmp_path / "result.onnx", why="fuse_attention", **options)
+
+
+@pytest.mark.parametrize(
+    ("how", "reason"),
+    [
+        (model(QKV.replace("[2,", "[N,"), f"{PRODUCT} m = Identity(s) {PLAIN}"), "may be empty"),
+        (model(QKV, f"{PRODUCT} m = Neg(s) {PLAIN}"), "its scale is -0.5"),
+        (model(QKV, f"{PRODUCT} m = Relu(s) {PLAIN}"), "its scores"),
+        (model(QKV, f"{PRODUCT} m = Identity(s) {PLAIN} e = Exp(p)", "o, e"), "its weights"),
+        (model(f"{QKV}, bool[3,5] b", f"{PRODUCT} m = Where(b, s, lowest) {PLAIN}"), "not finite"),
+    ],
+)
+def test_a_near_miss_says_why(tmp_path, how, reason):
+    [why] = converted(tmp_path, how, opset=23, verify=False).why["fuse_attention"].values()
+    assert reason in why
+
+
+def test_assumptions_are_the_fewest_and_are_told(tmp_path):
+    how = cached(end=GUARDED)
+    how["text"] = how["text"].replace(",3,4]", ",S,4]")
+    conversion = converted(tmp_path, how, target="onnxruntime")
+    assert conversion.assumptions == ["the size 'S' is not 0", "attention scores are not NaN and do not overflow"]
+    assert conversion.verdict
+    assert_rewrites(**{**how, "target": "onnxruntime"}, sizes=(1, 2), to="Attention", by="attention_absorbs_cache")
+
+
+def test_size_that_the_data_decides_is_not_assumed():
+    body = f"q = Compress<axis=2>(all, keep) {PRODUCT} m = Identity(s) {PLAIN}"
+    how = model(f"{QKV.replace(' q', ' all')}, bool[3] keep", body, target="onnxruntime")
+    assert_keeps(**how, despite="fuse_attention")
