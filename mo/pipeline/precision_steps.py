@@ -41,7 +41,10 @@ def _compress(job: Job) -> None:
 def _lower(request: Request, job: Job) -> None:
     from mo.precision.lowering import lower_precision  # other conversions never load it
 
+    target = job.settings.target
+    own_operator = "onnxruntime" in target.wants and "com.microsoft.MatMulNBits" not in target.avoid
+    request = replace(request, for_onnxruntime=own_operator)
     job.loss, notes = lower_precision(job.graph, request, job.options, job.verifies, job.progress)
     job.notes += notes
-    if avoided := job.settings.target.avoid.intersection(node.kind for node in job.graph.walk()):
+    if avoided := target.avoid.intersection(node.kind for node in job.graph.walk()):
         raise UsageError(f"--precision {request.mode} conflicts with --avoid {min(avoided)}, which it needs here")

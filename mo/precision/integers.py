@@ -11,6 +11,7 @@ from mo.precision.calibration import Calibration
 from mo.precision.convolutions import channel_counts, integer_nodes, integer_region
 from mo.precision.layers import Plan, Replacement, weights_of
 from mo.precision.products import channels_of, families, int4_products, int8_products, is_product
+from mo.precision.request import Request
 from mo.precision.spool import Spool, largest
 from mo.precision.storage import fits_blocks, int4_table, int8_storage
 
@@ -20,18 +21,22 @@ _SMALL_TABLE = 1 / 50  # of all weights; positions and token types take little r
 
 
 def integer_plan(
-    graph: Graph, bits: int, kept: Container[Node], calibrator: Calibrator | None, progress: Callable[[str], None]
+    graph: Graph,
+    request: Request,
+    kept: Container[Node],
+    calibrator: Calibrator | None,
+    progress: Callable[[str], None],
 ) -> Plan:
     nodes, spool = [node for node in graph.walk() if node not in kept and _has_finite_weights(node)], Spool()
-    planned = dict(_products(list(filter(is_product, nodes)), bits, calibrator, spool, progress))
-    if calibrator and bits == 8:
+    planned = dict(_products(list(filter(is_product, nodes)), request, calibrator, spool, progress))
+    if calibrator and request.mode == "int8":
         region = integer_region(nodes)
         planned.update(integer_nodes(region, calibrator(channel_counts(region), True), spool))
     counts = {node: sum(weight.size for weight in weights_of(node).values()) for node in nodes}
     small = _SMALL_TABLE * sum(counts.values())
     for node in nodes:
         if counts[node] and node not in planned:
-            in_blocks = bits == 4 and counts[node] > small and fits_blocks(node)
+            in_blocks = request.mode == "int4" and counts[node] > small and fits_blocks(node)
             planned[node] = (int4_table if in_blocks else int8_storage)(node, spool)
     return {node: planned[node] for node in nodes if node in planned}
 
@@ -41,16 +46,19 @@ def _has_finite_weights(node: Node) -> bool:
 
 
 def _products(
-    nodes: list[Node], bits: int, calibrator: Calibrator | None, spool: Spool, progress: Callable[[str], None]
+    nodes: list[Node], request: Request, calibrator: Calibrator | None, spool: Spool, progress: Callable[[str], None]
 ) -> Iterator[tuple[Node, Replacement]]:
+    is_int8 = request.mode == "int8"
     calibration = calibrator({node.inputs[0]: channels_of(node) for node in nodes}, False) if calibrator else None
     # A fixed range must hold each channel's extremes. Rounded weights matter by what they usually multiply.
     seen = calibration.channels() if calibration else {}
-    sizes = {x: channels.bounds if bits == 8 else channels.sizes for x, channels in seen.items()}
-    related, grids = list(families(nodes, sizes, mix=bits == 8)), {}
-    if calibration and bits == 8:
+    sizes = {x: channels.bounds if is_int8 else channels.sizes for x, channels in seen.items()}
+    related, grids = list(families(nodes, sizes, mix=is_int8)), {}
+    if calibration and is_int8:
         conditionings = {node.inputs[0]: family.conditioning for family in related for node in family.nodes}
         grids = calibration.grids(lambda x, rows: conditionings[x].of_rows(rows))
     for done, family in enumerate(related):
         progress(f"rounding weights, layer {done + 1} of {len(related)}")
-        yield from int8_products(family, grids, spool) if bits == 8 else int4_products(family, spool)
+        yield from (
+            int8_products(family, grids, spool) if is_int8 else int4_products(family, request.for_onnxruntime, spool)
+        )

@@ -102,12 +102,22 @@ def apply(plan: Plan, nodes: Mapping[Node, Node], graph: Graph) -> None:
     """Replace the planned layers in `graph`. `nodes` gives the node there for each of the plan's."""
     constants: dict[Tensor, Value] = {}
     builders = {scope: SharingBuilder(scope, constants) for scope in graph.scopes()}
+    floats = [node for layer, node in nodes.items() if layer not in plan and weights_of(node, fewest=1)]
     for layer, replacement in plan.items():
         node = nodes[layer]
         for old, new in replacement(node, builders[node.graph]).items():
             new.name, new.info = old.name, old.info
             node.graph.replace(old, new)
+    for node in floats:
+        _keep_in_float(node, builders[node.graph])
     graph.remove_unused()
+
+
+def _keep_in_float(node: Node, build: Builder) -> None:
+    """onnxruntime quantizes a float layer that reads a DequantizeLinear by itself, so this one reads its formula."""
+    if dequantizer := node.inputs[0].made_by("DequantizeLinear"):
+        codes, scale, zero = (cast(build, value, dtypes.FLOAT) for value in dequantizer.inputs)
+        node.graph.set_input(node, 0, build.Mul(build.Sub(codes, zero), scale))
 
 
 def copied(graph: Graph) -> tuple[Graph, dict[Node, Node]]:

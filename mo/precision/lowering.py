@@ -110,8 +110,7 @@ class _Lowering:
             self.plan = rounding_plan(half_nodes(graph, self.named, self.seen_wide))
         else:
             calibrator = partial(Calibration, graph, calibration, bench) if bench and calibration else None
-            bits = 8 if self.request.mode == "int8" else 4
-            self.plan = integer_plan(graph, bits, self.named, calibrator, self.progress)
+            self.plan = integer_plan(graph, self.request, self.named, calibrator, self.progress)
 
     def advice(self, samples: _Samples | None) -> list[str]:
         request, notes = self.request, []

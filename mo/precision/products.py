@@ -24,8 +24,9 @@ from mo.precision.rounding import (
     int8_scales,
     paired_peaks,
 )
-from mo.precision.spool import Spool, largest, row_blocks
+from mo.precision.spool import Spool, largest, packed, row_blocks
 
+_IN_INT8 = 4  # the accuracy level that onnxruntime gives the standard form
 _UNIT_GRID = Grid(np.float32(1 / 127), np.uint8(128))
 
 
@@ -52,6 +53,10 @@ class Family:
     matrices: dict[tuple[Value, bool], Tensor]  # each with a row for each channel
     sizes: Array | None  # of the inputs' channels
     conditioning: Conditioning
+
+    @property
+    def channels(self) -> int:
+        return next(iter(self.matrices.values())).shape[0]
 
     def matrix(self, node: Node) -> Tensor:
         return self.matrices[_matrix_key(node)]
@@ -108,17 +113,25 @@ def _int8_product(
     conditioning: Conditioning, weights: list[Tensor], grid: Grid | None, build: Builder, x: Value
 ) -> Value:
     rows = conditioning.build(build, cast(build, x, dtypes.FLOAT), weights[0].shape[0])
-    matrix = build.DequantizeLinear(*weights, axis=1)
-    if grid is not None:
-        return build.MatMul(on_grid(build, rows, grid), matrix)
-    peaks = build.Max(build.ReduceMax(build.Abs(rows), [-1]), TINY)
-    return build.Mul(build.MatMul(on_grid(build, build.Div(rows, peaks), _UNIT_GRID), matrix), peaks)
+    if grid is None:
+        peaks = build.Max(build.ReduceMax(build.Abs(rows), [-1]), TINY)
+        rounded = on_grid(build, build.Div(rows, peaks), _UNIT_GRID)
+        return build.Mul(build.MatMul(rounded, build.DequantizeLinear(*weights, axis=1)), peaks)
+    rounded, shape = on_grid(build, rows, grid), x.info.shape or ()
+    if len(shape) == 2 or all(isinstance(size, int) for size in shape):
+        # onnxruntime would join this product and its bias in a float Gemm, but for the scales between them.
+        codes, scales, _ = weights
+        return build.Mul(build.MatMul(rounded, build.DequantizeLinear(codes, np.float32(1), np.int8(0))), scales)
+    return build.MatMul(rounded, build.DequantizeLinear(*weights, axis=1))
 
 
-def int4_products(family: Family, spool: Spool) -> Iterator[tuple[Node, Replacement]]:
+def int4_products(family: Family, for_onnxruntime: bool, spool: Spool) -> Iterator[tuple[Node, Replacement]]:
     weights = {matrix: _int4_matrix(matrix, family, spool) for matrix in family.matrices.values()}
+    if for_onnxruntime:
+        weights = {matrix: _by_column(parts, spool) for matrix, parts in weights.items()}
     for node in family.nodes:
-        yield node, partial(_around, partial(_int4_product, family.conditioning, weights[family.matrix(node)]))
+        product = _onnxruntime_product if for_onnxruntime else _int4_product
+        yield node, partial(_around, partial(product, family, weights[family.matrix(node)]))
 
 
 def _int4_matrix(matrix: Tensor, family: Family, spool: Spool) -> list[Tensor]:
@@ -140,7 +153,7 @@ def _int4_matrix(matrix: Tensor, family: Family, spool: Spool) -> list[Tensor]:
 
     return [
         spool.store(TensorProto.UINT4, matrix.shape, codes()),
-        spool.store(dtypes.of(scales.dtype), shape, [scales]),
+        spool.whole(scales),
         spool.store(TensorProto.UINT4, shape, [zeros]),
     ]
 
@@ -149,10 +162,32 @@ def _in_blocks(rows: Array) -> Array:
     return np.pad(rows, ((0, -len(rows) % BLOCK), (0, 0))).reshape(-1, BLOCK, rows.shape[1])
 
 
-def _int4_product(conditioning: Conditioning, weights: list[Tensor], build: Builder, x: Value) -> Value:
+def _int4_product(family: Family, weights: list[Tensor], build: Builder, x: Value) -> Value:
     codes, scales, zeros = map(build.constant, weights)
+    if build.graph.parent is not None:
+        # onnxruntime refuses to load the model unless they are the body's own constants. These Casts fold to such.
+        codes, zeros = (build.Cast(build.Cast(part, to=dtypes.UINT8), to=part.dtype) for part in (codes, zeros))
     matrix = build.DequantizeLinear(codes, cast(build, scales, x.dtype), zeros, axis=0, block_size=BLOCK)
-    return build.MatMul(conditioning.build(build, x, weights[0].shape[0]), matrix)
+    return build.MatMul(family.conditioning.build(build, x, family.channels), matrix)
+
+
+def _by_column(weights: list[Tensor], spool: Spool) -> list[Tensor]:
+    """Codes, scales and zero points as MatMulNBits takes them: transposed, and in whole bytes."""
+
+    def in_bytes(part: Tensor, multiple: int) -> Array:
+        return packed(np.pad(part.array().view(np.uint8).T, ((0, 0), (0, -part.shape[0] % multiple))))
+
+    codes, scales, zeros = weights
+    parts = in_bytes(codes, BLOCK).reshape(codes.shape[1], -1, BLOCK // 2), scales.array().T, in_bytes(zeros, 2)
+    return [spool.whole(part) for part in parts]
+
+
+def _onnxruntime_product(family: Family, weights: list[Tensor], build: Builder, x: Value) -> Value:
+    """What onnxruntime makes of the standard form as it loads it, except where layers share a weight."""
+    codes, scales, zeros = map(build.constant, weights)
+    inputs = [family.conditioning.build(build, x, family.channels), codes, cast(build, scales, x.dtype), zeros]
+    sizes = {"K": family.channels, "N": weights[0].shape[0], "bits": 4, "block_size": BLOCK}
+    return build.node("com.microsoft.MatMulNBits", inputs, sizes | {"accuracy_level": _IN_INT8}).output
 
 
 def _around(product: Callable[[Builder, Value], Value], node: Node, build: Builder) -> dict[Value, Value]:

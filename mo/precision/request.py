@@ -24,6 +24,7 @@ class Request:
     max_error: float | None
     keep: list[str]
     half_interface: bool
+    for_onnxruntime: bool = False  # its own operators may be used
 
     @property
     def least_opset(self) -> int:

@@ -29,6 +29,11 @@ def largest(tensor: Tensor) -> float:
     return float(np.max([np.abs(block).max() for _, block in row_blocks(tensor)]))
 
 
+def packed(codes: Array) -> Array:
+    """Each two 4-bit codes along the last axis in one byte, the first in its low half."""
+    return np.asarray(codes[..., 0::2] | codes[..., 1::2] << 4)
+
+
 class Spool:
     """A temporary file without a name, which lasts as long as any tensor in it."""
 
@@ -44,11 +49,14 @@ class Spool:
         for block in blocks:
             flat = np.ravel(block)
             if dtypes.bits(dtype) == 4:
-                flat = flat[0::2] | np.pad(flat[1::2], (0, flat.size % 2)) << 4
+                flat = packed(np.pad(flat, (0, flat.size % 2)))
             with self._lock:
                 self._file.seek(self._end)
                 self._end += self._file.write(flat.data)
         return _Spooled(self, start, dtype, shape)
+
+    def whole(self, array: Array) -> Tensor:
+        return self.store(dtypes.of(array.dtype), array.shape, [array])
 
     def read(self, offset: int, length: int) -> bytes:
         with self._lock:

@@ -82,7 +82,7 @@ def _int4_rows(table: Tensor, spool: Spool) -> list[Tensor]:
             yield (rounded[:_HALF_BLOCK] | rounded[_HALF_BLOCK:] << 4).T
 
     packed = spool.store(dtypes.UINT8, (count, blocks, _HALF_BLOCK), codes())
-    return [packed, *(spool.store(dtypes.of(part.dtype), part.shape, [part]) for part in (scales, zeros))]
+    return [packed, spool.whole(scales), spool.whole(zeros)]
 
 
 def _int4_lookup(stored: list[Tensor], node: Node, build: Builder) -> dict[Value, Value]:
