@@ -11,6 +11,7 @@ from mo.ir.builder import Builder
 from mo.ir.commit import Commit
 from mo.ir.graph import Graph
 from mo.ir.inference import infer_graph
+from mo.ir.invariants import require_distinct_ends
 from mo.ir.node import Value
 
 
@@ -52,6 +53,7 @@ class Edit(Builder):
         commit = Commit(self.created, self._replacements)
         commit.move_uses()
         graph, kept = self._main, self._main.inputs
+        require_distinct_ends(graph)
         removed = [entry for entry in self._inputs if all(entry is not other for other in kept)]
         graph.inputs = [*kept, *removed]
         trial, graph.inputs = graph.copy(), kept

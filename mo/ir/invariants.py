@@ -38,6 +38,15 @@ def check(graph: Graph) -> None:
             check(body)
 
 
+def require_distinct_ends(graph: Graph) -> None:
+    """One name may be both an input's and an output's, but only for one value."""
+    named: dict[str, Value] = {}
+    inputs = [(entry.declared, entry.value) for entry in graph.inputs]
+    for declared, value in (*inputs, *zip(graph.declared_outputs, graph.outputs, strict=True)):
+        if named.setdefault(declared.name, value) is not value:
+            raise ModelError(f"{declared.name!r} names two different inputs or outputs")
+
+
 def _require(holds: bool, otherwise: str) -> None:
     if not holds:
         raise ModelError(f"the graph is inconsistent: {otherwise}")

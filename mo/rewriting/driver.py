@@ -10,6 +10,7 @@ import onnx
 from mo.errors import UsageError
 from mo.ir import Graph
 from mo.ir.inference import infer_graph
+from mo.ir.invariants import require_distinct_ends
 from mo.ir.model import NEWEST_TARGET, OLDEST_TARGET
 from mo.rewriting.rewriter import Rewriter
 from mo.rewriting.rule import Rule, Settings, Stage, all_rules
@@ -47,6 +48,7 @@ def rewrite(
     `inferred` says that the caller has just removed the unused nodes and inferred the rest.
     """
     trace = trace or Trace()
+    require_distinct_ends(graph)
     if not inferred:
         graph.remove_unused()
     if settings.fold_limit is None:

@@ -32,7 +32,7 @@ def test_the_examples_run(tmp_path, monkeypatch, normal, capsys):
     assert commands
     for command in commands:
         assert run([*shlex.split(command)[1:], "--strict"]) == 0, (command, capsys.readouterr().err)
-    (program,) = blocks("python")
+    program = "\n".join(blocks("python"))
     exec(program, {})
     image = onnx.load("camera.onnx").graph.input[0].type.tensor_type
     assert [dim.dim_value for dim in image.shape.dim] == [1, 224, 224, 3]

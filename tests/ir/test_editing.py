@@ -52,7 +52,13 @@ def remove_what_is_needed(graph, build):
     graph.remove_input("c")
 
 
-@pytest.mark.parametrize("fail", [fail_in_the_block, fail_further_on, close_a_cycle, remove_what_is_needed])
+def reuse_a_name(graph, build):
+    graph.add_input("sine", np.float32, [1])
+
+
+@pytest.mark.parametrize(
+    "fail", [fail_in_the_block, fail_further_on, close_a_cycle, remove_what_is_needed, reuse_a_name]
+)
 def test_an_error_leaves_the_graph_as_it_was(fail):
     graph = mo.load(parse(BRANCHES))
     before = mo.to_proto(graph)

@@ -116,7 +116,9 @@ def test_the_example_plugin_is_verified_through_its_lowering_and_written_with_ty
 
 
 def test_the_example_pass_runs_alone(command, tmp_path):
-    source = parse("(float[N] x, float[N] d) => (y) { a = Div(x, d) b = Div(a, d) c = Div(b, d) y = Identity(c) }")
+    source = parse(
+        "(float[N] x, float[N] d) => (a, b, y) { a = Div(x, d) b = Div(d, d) c = Div(x, d) y = Identity(c) }"
+    )
     onnx.save(source, tmp_path / "m.onnx")
     command(
         "m.onnx", "out.onnx", "--no-verify", "--extensions", EXAMPLES / "extensions", "--only", "shared_reciprocals"
