@@ -91,6 +91,7 @@ def _figures(title: str, rows: Sequence[Sequence[str]]) -> str:
 def render(conversion: Conversion, source: str, words: Sequence[str] = ()) -> str:
     """`words` are the command line."""
     title = conversion.output.name if conversion.output else source
+    assumed = "; ".join(conversion.assumptions)
     identities = {rule.name: rule.identity for rule in all_rules()}
     head = _tag(
         "head",
@@ -109,7 +110,7 @@ def render(conversion: Conversion, source: str, words: Sequence[str] = ()) -> st
         _verdict(conversion.verdict),
         *(_tag("p", _tag("b", "Warning. "), warning, class_="note unverified") for warning in conversion.warnings),
         *(_tag("p", _tag("b", "Hint. "), hint, class_="note") for hint in conversion.hints),
-        *(_tag("p", _tag("b", "Assumed. "), text, class_="note") for text in conversion.assumptions),
+        _tag("p", _tag("b", "Assumed of the inputs: "), assumed, class_="note") if assumed else "",
         _totals(conversion),
         _figures("Time of one run", timing_rows(conversion.timings)),
         _figures("Errors found by verification", error_rows(conversion.verdict)),
