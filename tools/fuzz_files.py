@@ -1,6 +1,6 @@
 """Converts mutations of small model files. Each must give a result or a mo.Error, quickly and in little memory.
 
-    python tools/fuzz_files.py --count 10000 [--openvino] [--verify] [--keep FOLDER] [MORE ...]
+    python tools/fuzz_files.py --count 10000 [--openvino | --tensorflow FORM] [--verify] [--keep FOLDER] [MORE ...]
 
 Case N is always the same file, so `--first N --count 1` repeats a finding. It needs a Unix, for its limits.
 """
@@ -14,6 +14,7 @@ import resource
 import shutil
 import signal
 import sys
+import tarfile
 import tempfile
 import traceback
 import warnings
@@ -31,9 +32,12 @@ from google.protobuf.message import Message
 
 import mo
 from mo.formats.openvino.reading.scope import LAYERS
+from mo.formats.tensorflow.proto import MESSAGES
+from mo.formats.tf_common.translation import TRANSLATIONS
 
 MOST_SECONDS = 20
 MOST_MEMORY = 3 << 30
+TENSORFLOW_FILES = {"lite": "model.tflite", "graph": "model.pb", "saved": "saved_model.pb"}
 
 _HEADER = '<ir_version: 9, opset_import: ["": %d, "local": 1]>'
 _TEXTS = {
@@ -222,7 +226,49 @@ def mutate_xml(original: bytes, rng: random.Random) -> bytes:
     return ElementTree.tostring(root)
 
 
+def recorded_tensorflow(form: str, folder: Path) -> list[Path]:
+    with tarfile.open(Path(__file__).parent.parent / "tests/formats/tensorflow/cases.tar.xz") as tar:
+        tar.extractall(folder, filter="data")
+    return sorted(folder.glob(f"*/{TENSORFLOW_FILES[form]}"))
+
+
+def mutate_words(original: bytes, rng: random.Random) -> bytes:
+    """A FlatBuffer stays well-formed if only its small numbers change: sizes, indices and options."""
+    words = np.frombuffer(original[: len(original) // 4 * 4], "<i4").copy()
+    for at in rng.choices(np.flatnonzero(np.abs(words) < 64), k=rng.choice((1, 1, 2))):
+        words[at] = rng.choice((words[at] + 1, words[at] - 1, rng.randrange(210), rng.choice(_INTEGERS[:-2])))
+    return words.tobytes()
+
+
+def mutate_graph(original: bytes, rng: random.Random, kind: str) -> bytes:
+    model = MESSAGES[kind].FromString(original)
+    nodes = [message for message in _messages(model) if message.DESCRIPTOR.name == "Node"]
+    names = [*_WORDS, *(name.decode() for node in nodes for name in (node.name, *node.inputs))]
+    for node in rng.choices(nodes, k=rng.choice((1, 1, 2))):
+        if (luck := rng.random()) < 0.2:
+            node.op = rng.choice([*sorted(TRANSLATIONS.all()), "Switch", "Merge", "Enter", "Exit"]).encode()
+        else:
+            parts = [part for part in _messages(node if luck < 0.9 else model) if part.ListFields()]
+            _mutate_field(rng.choice(parts), names, rng)
+    return bytes(model.SerializeToString())
+
+
+def write_tensorflow_mutant(original: Path, folder: Path, rng: random.Random) -> Path:
+    shutil.rmtree(folder := folder / "mutant", ignore_errors=True)
+    mutant = shutil.copytree(original.parent, folder, ignore=shutil.ignore_patterns("*.npz")) / original.name
+    if rng.random() < 0.3:
+        damaged = rng.choice([mutant, *sorted(folder.glob("variables/*"))])
+        damaged.write_bytes(mutate_bytes(damaged.read_bytes(), rng))
+    elif original.suffix == ".tflite":
+        mutant.write_bytes(mutate_words(mutant.read_bytes(), rng))
+    else:
+        mutant.write_bytes(mutate_graph(mutant.read_bytes(), rng, "Graph" if mutant.stem == "model" else "SavedModel"))
+    return mutant
+
+
 def write_mutant(original: Path, folder: Path, rng: random.Random) -> Path:
+    if original.name in TENSORFLOW_FILES.values():
+        return write_tensorflow_mutant(original, folder, rng)
     mutant, data = folder / f"mutant{original.suffix}", original.read_bytes()
     if original.suffix != ".xml":
         mutant.write_bytes(rng.choice((mutate_bytes, mutate_proto, mutate_meaning, mutate_meaning))(data, rng))
@@ -238,6 +284,7 @@ def fuzz(
     more: Sequence[Path] = (),
     *,
     openvino: bool = False,
+    tensorflow: str | None = None,
     verify: bool = False,
     keep: Path | None = None,
     each: Callable[[int], object] = int,
@@ -246,7 +293,8 @@ def fuzz(
     outcomes: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        originals = [*(as_openvino(own_models(folder), folder) if openvino else own_models(folder)), *more]
+        own = recorded_tensorflow(tensorflow, folder) if tensorflow else own_models(folder)
+        originals = [*(as_openvino(own, folder) if openvino else own), *more]
         for case in cases:
             rng = random.Random(case)
             path = write_mutant(rng.choice(originals), folder, rng)
@@ -263,7 +311,7 @@ def fuzz(
                 if fault not in outcomes:
                     print(f"case {case}: {fault}: {str(error)[:200]!r}", flush=True)
                     if keep:
-                        for file in folder.glob("mutant.*"):
+                        for file in {path, *folder.glob("mutant.*")}:
                             shutil.copy(file, keep / f"{case}{file.suffix}")
                 outcomes[fault] += 1
     return outcomes
@@ -279,6 +327,7 @@ def main() -> int:
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--openvino", action="store_true", help="mutate the IR that mo writes of its own models")
+    parser.add_argument("--tensorflow", choices=TENSORFLOW_FILES, help="mutate the recorded cases of this form")
     parser.add_argument("--verify", action="store_true", help="also run onnxruntime")
     parser.add_argument("--keep", type=Path, help="a folder for the first file of each kind of fault")
     arguments = parser.parse_args()
@@ -291,6 +340,7 @@ def main() -> int:
         cases,
         arguments.more,
         openvino=arguments.openvino,
+        tensorflow=arguments.tensorflow,
         verify=arguments.verify,
         keep=arguments.keep,
         each=lambda _: signal.alarm(MOST_SECONDS),
