@@ -62,7 +62,6 @@ def _is_shift(node: Node) -> bool:
 
 
 def _is_gain(node: Node | None) -> bool:
-    """Whether it is the Mul in gain * (x / sqrt(mean(x * x) + e)), where x may be centred."""
     return node is not None and node.kind == "Mul" and any(map(_is_normalized, _beside_constant(node)))
 
 
@@ -71,8 +70,10 @@ def _beside_constant(node: Node) -> Iterator[Value]:
 
 
 def _is_normalized(value: Value) -> bool:
-    """Half precision is cast around the statistics."""
-    cast = value.made_by("Cast")
+    """Whether it is x / sqrt(mean(x * x) + e), where x may be centred, or normalized in groups as exporters do it."""
+    if reshape := value.made_by("Reshape"):
+        return reshape.inputs[0].made_by("InstanceNormalization") is not None
+    cast = value.made_by("Cast")  # half precision is widened for the statistics
     quotient = (cast.inputs[0] if cast else value).made_by("Div")
     root = quotient and quotient.inputs[1].made_by("Sqrt")
     shifted = root and root.inputs[0].made_by("Add")

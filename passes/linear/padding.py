@@ -57,6 +57,9 @@ def crop_into_transposed_convolution(node: Node, build: Rewrite) -> Values:
         return None
     steps = windows(conv, conv.inputs[1].shape[2:])
     pads = [own + more for own, more in zip(_own_pads(steps), [*starts, *ends], strict=True)]
+    # Fewer converters take uneven pads here than take a Slice, so an ONNX file does not get worse by them.
+    if pads[: len(steps)] != pads[len(steps) :] and node.graph.model.source_format == "ONNX":
+        return None
     return build.like(conv, conv.inputs, pads=pads, auto_pad=None).output
 
 

@@ -44,3 +44,21 @@ def test_a_hard_swish_keeps_its_constants(end):
 def test_an_rms_normalization_keeps_its_gain_where_the_runtime_fuses_it(axis, left, weights):
     text = f"(float[B,S,4] x) => (y) {{ {ROOT.format('x', axis)} y = MatMul(a, w) }}"
     assert_rewrites(text, to=f"Pow ReduceMean Add Sqrt Div {left}", **weights)
+
+
+def test_a_group_normalization_keeps_its_gain_and_shift():
+    text = """(float[N,4,3,3] x) => (y) {
+        r = Reshape(x, groups)  i = InstanceNormalization(r, ones, zeros)  s = Shape(x)  n = Reshape(i, s)
+        a = Mul(n, g)  z = Add(a, h)  y = Conv(z, w)
+    }"""
+    plain = {"groups": [0, 2, 18], "ones": np.ones(2, "f"), "zeros": np.zeros(2, "f")}
+    weights = {"g": normal(4, 1, 1), "h": normal(1, 4, 1, 1), "w": normal(2, 4, 1, 1)}
+    assert_rewrites(text, to="Reshape InstanceNormalization Reshape Mul Add Conv", **plain, **weights)
+
+
+def test_an_image_becomes_tokens_with_no_transpose_in_front_of_the_normalization(weights):
+    tokens = " u) => (y) { f = Reshape(u, flat) x = Transpose<perm=[0,2,1]>(f)"
+    text = layer_norm("N,4,3,5", "y = Add(a, h)").replace(" x) => (y) {", tokens)
+    to = "Transpose Reshape ReduceMean Sub Pow ReduceMean Add Sqrt Div Mul Add"
+    graph = assert_rewrites(text, to=to, by="transpose_before_flattening", flat=[0, 4, 15], **weights)
+    assert [node.kind for node in graph.walk()] == to.split()

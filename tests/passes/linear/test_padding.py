@@ -57,17 +57,26 @@ def test_padding_passes_the_transpose_to_channels_first(normal):
 
 
 CROPPED = """(float[N,2,H,W] x) => (y) {
-    c = Conv<pads=[1,1,1,1]>(x, w)  t = ConvTranspose<strides=[2,2], pads=[0,1,0,0], output_padding=[1,1]>(c, w, b)
+    c = Conv<pads=[1,1,1,1]>(x, w)  t = ConvTranspose<strides=[2,2], pads=[0,1,0,1], output_padding=[1,1]>(c, w, b)
     y = Slice(t, starts, ends, axes, steps)
 }"""
 
 
 def test_a_transposed_convolution_crops_by_itself(normal):
-    cut = {"starts": [1, 0], "ends": [-1, -2], "axes": [2, 3], "steps": [1, 1], "w": normal(2, 2, 3, 3), "b": normal(2)}
+    cut = {
+        "starts": [1, 0],
+        "ends": [-1, 1 << 40],
+        "axes": [2, 3],
+        "steps": [1, 1],
+        "w": normal(2, 2, 3, 3),
+        "b": normal(2),
+    }
     assert_rewrites(CROPPED, to="Conv ConvTranspose", by="crop_into_transposed_convolution", **cut)
 
 
-@pytest.mark.parametrize(("start", "end", "axis", "step"), [(0, 3, 2, 1), (0, -1, 1, 1), (0, -1, 2, 2), (2, -3, 2, 1)])
-def test_what_is_no_margin_of_a_filled_image_stays(start, end, axis, step, normal):
+@pytest.mark.parametrize(
+    ("start", "end", "axis", "step"), [(0, 3, 2, 1), (0, -1, 2, 1), (0, -1, 1, 1), (1, -1, 2, 2), (3, -3, 2, 1)]
+)
+def test_what_is_no_even_margin_of_a_filled_image_stays(start, end, axis, step, normal):
     cut = {"starts": [start], "ends": [end], "axes": [axis], "steps": [step], "w": normal(2, 2, 3, 3), "b": normal(2)}
     assert_keeps(CROPPED, despite="crop_into_transposed_convolution", **cut)
