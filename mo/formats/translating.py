@@ -57,8 +57,10 @@ def translating(operator: str) -> Iterator[None]:
         raise ModelError(f"{operator}: the rank of an operand is not known") from error
     except ModelError as error:
         raise ModelError(f"{operator}: {error}") from error
+    except KeyError as error:
+        raise ModelError(f"{operator}: {error} is missing, or is not supported") from error
     except (LookupError, ValueError, ArithmeticError) as error:
-        # A list of the wrong length, a zero count or an unknown mode, in any of hundreds of attributes.
+        # A list of the wrong length or a zero count, in any of hundreds of attributes.
         raise ModelError(f"{operator}: its arguments do not fit together ({error!r})") from error
 
 

@@ -122,7 +122,8 @@ def test_inner_sizes_are_named_only_by_shape_inference():
 def test_a_weight_that_one_body_reads_is_stored_there_while_there_is_room(monkeypatch, room, in_main):
     monkeypatch.setattr("mo.protos.encoding._MOST_IN_BODIES", room)
     text = """(float[400] x, bool c) => (float[400] y) { y = If(c) <
-        then_branch = a () => (float[400] p) { p = Add(x, w) }, else_branch = b () => (float[400] q) { q = Neg(x) }> }"""
+        then_branch = a () => (float[400] p) { p = Add(x, w) },
+        else_branch = b () => (float[400] q) { q = Neg(x) }> }"""
     result = mo.optimize(source := parse(text, w=np.arange(400, dtype="f")))
     assert [tensor.name for tensor in result.graph.initializer] == in_main
     assert_same(source, result)

@@ -68,7 +68,9 @@ class Scope(Translator):
     def _translate(self, layer: Layer, operands: list[Value]) -> dict[Port, Value]:
         self.layer, function = layer, self._functions[layer.kind]
         signature, parsers = _parameters(function)
-        attributes = {name: parsers[name](text) for name, text in layer.attributes.items() if name in parsers}
+        attributes = {
+            name: _parsed(name, text, parsers[name]) for name, text in layer.attributes.items() if name in parsers
+        }
         try:
             signature.bind(self, *operands, **attributes)
         except TypeError as error:
@@ -91,7 +93,7 @@ class Scope(Translator):
     def numbers(self, operand: Value, what: str) -> list[Any]:
         if operand.const is None or operand.const.size > SMALL or (array := operand.array) is None:
             raise ModelError(f"its {what} must be a small constant")
-        return array.ravel().tolist()  # type: ignore[no-any-return]
+        return array.ravel().tolist()
 
     def integers(self, operand: Value, what: str) -> list[int]:
         return [int(number) for number in self.numbers(operand, what)]
@@ -118,6 +120,13 @@ def _spelled(layer: Layer, spellings: Mapping[str, str]) -> str:
     if not 0 < layer.version <= NEWEST_OPSET:
         return f"{layer.type} of {layer.element.get('version')}"
     return spellings.get(layer.kind, layer.type)
+
+
+def _parsed(name: str, text: str, parse: Callable[[str], Any]) -> Any:
+    try:
+        return parse(text)
+    except (KeyError, ValueError):
+        raise ModelError(f"its {name} cannot be {text!r}") from None
 
 
 def _truth(text: str) -> bool:

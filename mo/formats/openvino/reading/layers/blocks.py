@@ -33,7 +33,8 @@ def depth_to_space(build: Scope, x: Value, *, mode: str, block_size: int = 1) ->
     count, space, batch = x.rank - 2, _space(build, x), build.size(x, 0)
     depth, blocks = build.Div(build.size(x, 1), block_size**count), [block_size] * count
     channel, block = (count + 1, 1) if _BLOCKS_FIRST[mode] else (1, 2)
-    parts = [batch, *([*blocks, depth] if _BLOCKS_FIRST[mode] else [depth, *blocks]), *space]
+    channels: list[Value | int] = [*blocks, depth] if _BLOCKS_FIRST[mode] else [depth, *blocks]
+    parts = [batch, *channels, *space]
     order = [0, channel, *_interleaved(range(count + 2, 2 * count + 2), range(block, block + count))]
     return _rearranged(build, x, parts, order, [batch, depth, *(build.Mul(size, block_size) for size in space)])
 
@@ -54,7 +55,7 @@ def space_to_depth(build: Scope, x: Value, *, mode: str, block_size: int = 1) ->
 def shuffle_channels(build: Scope, x: Value, *, axis: int = 1, group: int = 1) -> Value:
     axis = checked_axis(axis, x.rank)
     sizes = [build.size(x, at) for at in range(x.rank)]
-    parts = [*sizes[:axis], group, build.Div(sizes[axis], group), *sizes[axis + 1 :]]
+    parts: list[Value | int] = [*sizes[:axis], group, build.Div(sizes[axis], group), *sizes[axis + 1 :]]
     return _rearranged(build, x, parts, [*range(axis), axis + 1, axis, *range(axis + 2, x.rank + 1)], sizes)
 
 

@@ -24,7 +24,7 @@ _NORMAL_FLOATS = np.array(
 # The types that ONNX lacks, which become uint8: the bit at which each element of a byte starts.
 _NARROW = {"u1": range(7, -1, -1), "u2": range(0, 8, 2)}
 # From which opset ONNX has these.
-_OPSETS = {
+_OPSETS: dict[int, int] = {
     **dict.fromkeys((TensorProto.FLOAT8E4M3FN, TensorProto.FLOAT8E5M2), 19),
     **dict.fromkeys((TensorProto.INT4, TensorProto.UINT4), 21),
     TensorProto.FLOAT4E2M1: 23,

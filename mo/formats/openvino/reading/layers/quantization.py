@@ -13,7 +13,7 @@ from mo.symbolic import Dim
 
 _NEAR_A_LEVEL = 1e-3  # of a step; ranges are stored as float32
 # What DequantizeLinear reads, with the opset from which it does.
-_CODES = {
+_CODES: dict[int, int] = {
     **dict.fromkeys((dtypes.INT8, dtypes.UINT8), 13),
     **dict.fromkeys((TensorProto.FLOAT8E4M3FN, TensorProto.FLOAT8E5M2), 19),
     **dict.fromkeys((TensorProto.INT4, TensorProto.UINT4), 21),
