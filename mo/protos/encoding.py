@@ -132,11 +132,12 @@ class Encoder:
                     if known and (name := self._name(value)) and name not in end_names:
                         proto.value_info.add(name=name, type=known)
         for name, value in copies.items():
+            label = self._node_names.claim(f"copy_to_{name}")
             if value.graph is None and value.const and value.const.nbytes <= LARGE_BYTES and self._model.opset >= 9:
-                constant = proto.node.add(op_type="Constant", output=[name])
+                constant = proto.node.add(name=label, op_type="Constant", output=[name])
                 self._attribute(constant.attribute.add(), "value", value.const, None)
             else:
-                proto.node.add(op_type="Identity", input=[self._name(value)], output=[name])
+                proto.node.add(name=label, op_type="Identity", input=[self._name(value)], output=[name])
         for name, value, declared in zip(ends, graph.outputs, graph.declared_outputs, strict=True):
             self._output(name, value.info, declared, proto.output.add(), is_main)
 

@@ -16,6 +16,7 @@ def test_outputs_keep_names_and_order_whatever_they_alias():
     result = mo.optimize(source := parse(text, w=np.float32([1, 2])))
     onnx.checker.check_model(result)
     assert [end.name for end in result.graph.output] == ["b", "x", "copy", "w", "a", "again"]
+    assert len({node.name for node in result.graph.node} - {""}) == len(result.graph.node)
     assert_same(source, result)
 
 
