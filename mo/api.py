@@ -82,9 +82,11 @@ def verify(reference: Graph | ModelLike, other: Graph | ModelLike, /, **options:
         return verify_models(files[0], files[1], Options(**options))
 
 
-def load(model: Graph | ModelLike) -> Graph:
-    """The model as an inferred graph. Its weights stay on disk."""
-    infer_graph(graph := _working_graph(model))
+def load(model: Graph | ModelLike, **options: Any) -> Graph:
+    """The model as an inferred graph. Its weights stay on disk. `signature` and `saved_model_tags` choose within it."""
+    if foreign := options.keys() - _READING:
+        raise UsageError(f"load() takes no option {min(foreign)!r}")
+    infer_graph(graph := _working_graph(model, Options(**options)))
     return graph
 
 
@@ -141,9 +143,9 @@ def infer_shapes(model: Graph | ModelLike, /) -> Graph | onnx.ModelProto:
     return graph
 
 
-def _working_graph(model: Graph | ModelLike) -> Graph:
+def _working_graph(model: Graph | ModelLike, options: Options | None = None) -> Graph:
     load_extensions()
-    return model.copy() if isinstance(model, Graph) else read_model(model)
+    return model.copy() if isinstance(model, Graph) else read_model(model, options)
 
 
 def _lowered(graph: Graph) -> Graph:

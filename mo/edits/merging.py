@@ -30,6 +30,7 @@ class Chain(Reference):
 
     wiring: Wiring
     run_second: Callable[[Arrays], Arrays]
+    flags: str  # an output that the verifier adds to each model, for the branches that it took
 
     def run(self, run_source: Callable[[Arrays], Arrays], feed: Arrays) -> Arrays:
         wiring = self.wiring
@@ -37,6 +38,8 @@ class Chain(Reference):
         known = {**feed, **first}
         second = self.run_second({name: known[at] for name, at in wiring.second_inputs.items() if at in known})
         kept = {name: first[name] for name in wiring.first_outputs}
+        if self.flags in first:
+            kept[self.flags] = first[self.flags] | second[self.flags]
         return kept | {new: second[old] for old, new in wiring.second_outputs.items()}
 
 

@@ -20,6 +20,7 @@ from mo.options import Options
 from mo.pipeline.convert import convert
 from mo.pipeline.result import Conversion
 from mo.verification.baseline import Baseline
+from mo.verification.branches import TAKEN
 from mo.verification.translation import written_for_running
 from mo.verification.verdict import Status, Verdict
 from mo.verification.verifier import Verifier
@@ -66,9 +67,12 @@ def _judged(graph: Graph, wiring: Wiring, models: tuple[str, str], options: Opti
         Runtime(options.custom_ops_library) as second_runtime,
     ):
         second = Baseline(models[1], Reference(), second_runtime, scratch := Path(folder), options)
+        first = Baseline(
+            models[0], Chain(wiring, lambda feed: second.run(feed, None), TAKEN), runtime, scratch, options
+        )
+        comparing = Options(rtol=options.rtol, atol=options.atol, verify_with=feeds)
+        verifier = Verifier(first, graph, comparing, runtime)
+        second.instrument = first.instrument
         if unloadable := second.load():
             return Verdict(Status.UNVERIFIED, unloadable)
-        chain = Chain(wiring, lambda feed: second.run(feed, None))
-        comparing = Options(rtol=options.rtol, atol=options.atol, verify_with=feeds)
-        verifier = Verifier(Baseline(models[0], chain, runtime, scratch, options), graph, comparing, runtime)
         return verifier.judge(written_for_running(graph.copy(), scratch))

@@ -118,3 +118,11 @@ def test_bench_runs_a_dynamic_model_at_the_sizes_of_a_static_one(mo):
     assert 0 < result["spread_seconds"][0] <= result["median_seconds"] <= result["spread_seconds"][1]
     assert "Softmax" in result["operator_seconds"]
     assert "no input has a dimension named 'rows'" in mo("bench model.onnx fixed.onnx --dim rows=3", 2)
+
+
+def test_merge_follows_the_branches_of_both_models(mo):
+    text = """(float[n] x, bool {0}) => (float[n] {0}_out) {{ {0}_out = If({0}) <
+        then_branch = a () => (float[n] p) {{ p = Sin(x) }}, else_branch = b () => (float[n] q) {{ q = Neg(x) }}> }}"""
+    saved("a.onnx", text.format("first"))
+    saved("b.onnx", text.format("second"))
+    assert "Verification passed" in mo("merge a.onnx b.onnx --connect first_out=x -o out.onnx --strict")
