@@ -44,18 +44,16 @@ class RandomUniformLike(_Like):
 
 class Bernoulli(_Like):
     def encode(self, node: Node, opset: int) -> Form | None:
-        return None if self._loses_kernel(node, opset) else super().encode(node, opset)
-
-    def _loses_kernel(self, node: Node, opset: int) -> bool:
-        """onnxruntime runs it as a RandomUniformLike, for which it has no kernel from opset 22."""
-        return node.opset < 22 <= opset
+        # onnxruntime runs it as a RandomUniformLike, for which it has no kernel from opset 22.
+        return None if node.opset < 22 <= opset else super().encode(node, opset)
 
     def lower(self, node: Node, build: Builder) -> Values:
         x = node.inputs[0]
-        if not x.dtype or self._loses_kernel(node, build.opset):
+        if not x.dtype:
             return None
-        drawn = build.RandomUniformLike(x, seed=node.attrs.get("seed"))
-        return build.Cast(build.Less(drawn, x), to=node.attrs.get("dtype", x.dtype))
+        draw = build.node(RandomUniformLike, [x], {"seed": node.attrs.get("seed")})
+        draw.name, draw.opset = node.name, node.opset
+        return build.Cast(build.Less(draw.output, x), to=node.attrs.get("dtype", x.dtype))
 
 
 class Multinomial(Random):

@@ -45,7 +45,7 @@ class Rewriter:
         self.merged_sizes = False  # two sizes that inference could not relate turned out to be the same
         self._index = _Index([rule for rule in rules if not rule.excluded_by(settings)])
         self._build = Rewrite(graph, settings, trace)
-        self._sensitive = Sensitivity(graph)
+        self._sensitive = Sensitivity(graph, settings.target.smooth)
         self._stage = Stage.FOLD
         self._touched: OrderedDict[Node, None] = OrderedDict()  # a queue that holds no node twice
         self._stale: set[Node] = set()  # more is known of their inputs than when they were inferred

@@ -11,7 +11,7 @@ A value is sensitive in two cases:
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -31,17 +31,22 @@ _LEAVE_ZERO = (
     *("Exp", "Cos", "Sigmoid", "HardSigmoid", "Softplus", "Softmax", "LogSoftmax", "RNN", "GRU", "LSTM"),
     *("BatchNormalization", "InstanceNormalization", "LayerNormalization", "GroupNormalization"),
 )
-_GATES = ("Erf", "Tanh", "Exp")  # 1 + f(x) is part of an activation
+_GATES = ("Erf", "Tanh")  # 1 + f(x) is part of an activation
+_NEVER_NEGATIVE = ("Relu", "Abs", "Exp", "Sqrt", "Sigmoid", "Softplus", "ReduceL2", "ReduceSumSquare")
 
 _MOST_HANDMADE_WEIGHTS = 64  # a colour matrix or a blur may well give whole numbers
-_LARGEST_EPSILON = 1e-3
+_LARGEST_EPSILON = 2e-3  # Keras normalizes with 0.001
 _MOST_EPSILONS = 1 << 16  # a larger constant is a table, and is not read
 
 
 class Sensitivity:
-    """`value in sensitivity`. Marks are only ever added, each once, so all updates together take linear time."""
+    """`value in sensitivity`. Marks are only ever added, each once, so all updates together take linear time.
 
-    def __init__(self, graph: Graph) -> None:
+    `smooth` names operators that are not to count as steps.
+    """
+
+    def __init__(self, graph: Graph, smooth: Container[str] = ()) -> None:
+        self._smooth = smooth
         self._before_step: set[Value] = set()
         self._before_pole: set[Value] = set()  # where it is 0, so is an operand to which that is special
         self._at_zero: set[Value] = set()  # those of them that come from a shift
@@ -53,7 +58,8 @@ class Sensitivity:
     def update(self, created: Iterable[Node], replaced: Iterable[tuple[Value, Value]]) -> None:
         """Take in new nodes, and values that have taken the place of others."""
         for node in created:
-            self._mark_steps(_stepped_operands(node))
+            if node.kind not in self._smooth:
+                self._mark_steps(_stepped_operands(node))
             for operand in _poles(node):
                 self._mark_pole(operand)
             for body in node.bodies:
@@ -184,4 +190,16 @@ def _may_cancel(node: Node) -> bool:
         return any(value.const is not None for value in node.inputs)
     if node.kind != "Add" or any(value.made_by(*_GATES) for value in node.inputs):
         return False
-    return any(number is not None and abs(number) > _LARGEST_EPSILON for number in _numbers(node))
+    if any(number is not None and number < -_LARGEST_EPSILON for number in _numbers(node)):
+        return True
+    raises = any(number is not None and number > _LARGEST_EPSILON for number in _numbers(node))
+    return raises and not any(map(_is_never_negative, node.inputs))
+
+
+def _is_never_negative(value: Value) -> bool:
+    if mean := value.made_by("ReduceMean", "ReduceSum"):
+        value = mean.inputs[0]
+    if power := value.made_by("Mul", "Pow"):
+        base, other = power.inputs
+        return other is base if power.kind == "Mul" else other.scalar == 2
+    return value.made_by(*_NEVER_NEGATIVE) is not None

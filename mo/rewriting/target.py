@@ -26,6 +26,7 @@ class Target:
     avoid: frozenset[str] = frozenset()  # operators that the result may not hold
     wants: frozenset[str] = frozenset()  # a rule that `needs` a tag runs only where the tag is here
     assumes: frozenset[str] = frozenset()  # of ASSUMPTIONS
+    smooth: frozenset[str] = frozenset()  # steps before which the runtime's own optimizer changes the rounding anyway
     freezes_defaults: bool = False  # it has no inputs with a default value
     limits: Limits | None = None
 

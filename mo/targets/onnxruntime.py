@@ -23,5 +23,6 @@ ONNXRUNTIME = OnnxRuntime(
     "the fastest result in onnxruntime on a CPU; raises the opset, and may use that runtime's own operators",
     least_opset=23,  # for Attention, RotaryEmbedding and RMSNormalization
     wants=frozenset({"onnxruntime"}),
+    smooth=frozenset({"DynamicQuantizeLinear"}),
     assumes=frozenset({"nonempty", "finite"}),
 )

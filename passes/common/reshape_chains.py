@@ -12,6 +12,8 @@ from mo.passes.common.formulas import reshape, reshape_for_free
 from mo.rewriting.rule import Rewrite
 from mo.symbolic import Dim, divide_exactly, product, surely_at_least
 
+_USUAL_RANK = 4  # every runtime has it; a higher one is used only where the chain did
+
 
 @dataclass(eq=False)
 class _Factor:
@@ -39,6 +41,7 @@ class Rearrangement:
 
     def __init__(self, shape: Shape) -> None:
         self.start, self.shape = shape, shape
+        self._highest_rank = max(len(shape), _USUAL_RANK)
         self.before: list[Axis] = [[] if size == 1 else [_Factor(size)] for size in shape]
         self.after: list[Axis] = [list(axis) for axis in self.before]
 
@@ -63,6 +66,7 @@ class Rearrangement:
                 size = 1 if left is None else left
             axes.append(axis)
         self.after, self.shape = axes, shape
+        self._highest_rank = max(self._highest_rank, len(shape))
         return not pending
 
     def _split(self, factor: _Factor, outer: Dim, inner: Dim) -> _Factor:
@@ -74,7 +78,8 @@ class Rearrangement:
     def built(self, build: Rewrite, x: Value, most: int, targets: Sequence[Value]) -> Value | None:
         """The result by at most `most` nodes, of which no more have a computed target than there are `targets`."""
         for route in sorted(self._routes(), key=self._length):
-            if self._length(route) <= most and (result := self._follow(build, x, route, targets)):
+            fits = self._length(route) <= most and len(route.shape) <= self._highest_rank
+            if fits and (result := self._follow(build, x, route, targets)):
                 return result
         return None
 

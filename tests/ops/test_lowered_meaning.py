@@ -31,7 +31,7 @@ def test_a_global_norm_outlives_its_kernel():
 
 
 def test_bernoulli_is_refused_where_it_could_not_run():
-    with pytest.raises(mo.Error, match="Bernoulli"):
+    with pytest.raises(mo.Error, match="only up to opset 21"):
         mo.optimize(parse("(float[N] x) => (y) { y = Bernoulli(x) }"), opset=22)
 
 

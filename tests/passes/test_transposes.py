@@ -92,3 +92,10 @@ def test_any_chain_keeps_its_result_and_never_grows(data, is_dynamic):
 def test_a_channel_shuffle_keeps_the_form_that_runtimes_know():
     text = "(float[N,12,5] x) => (y) { a = Reshape(x, groups) b = Transpose<perm=[0,2,1,3]>(a) y = Reshape(b, back) }"
     assert_keeps(text, despite="shorten_rearrangement", groups=[0, 3, 4, 5], back=[0, 12, 5])
+
+
+def test_a_shorter_chain_has_no_higher_rank():
+    text = """(float[2,3,4,6] x) => (y) {
+        a = Reshape(x, windows) b = Transpose<perm=[0,2,1,3]>(a) c = Reshape(b, patches)
+        d = Transpose<perm=[0,3,2,1]>(c) y = Reshape(d, rows) }"""
+    assert_keeps(text, despite="shorten_rearrangement", windows=[12, 2, 3, 2], patches=[2, 3, 6, 4], rows=[8, 6, 3])

@@ -91,3 +91,15 @@ def test_a_normalization_does_not_freeze_the_layers_before_it():
     weights = {name: RNG.standard_normal((16, 16), "f") for name in ("w", "w2")}
     graph = mo.optimize(parse(text, **weights, **NUMBERS)).graph
     assert sum(node.op_type == "Mul" for node in graph.node) <= 1
+
+
+@pytest.mark.parametrize("epsilon", [1e-3, 0.5])
+def test_a_variance_cannot_cancel_a_large_epsilon(epsilon):
+    text = ROUND_TRIP % "s = Mul(u, u) m = ReduceMean(s) e = Add(m, large) y = Sqrt(e)"
+    assert_rewrites(text, to="Mul ReduceMean Add Sqrt", sizes=[3], large=np.float32(epsilon), **NUMBERS)
+
+
+@pytest.mark.parametrize(("target", "left"), [("portable", 3), ("onnxruntime", 1)])
+def test_the_target_says_whether_a_dynamic_quantizer_counts(target, left):
+    source = parse(ROUND_TRIP % "y, scale, point = DynamicQuantizeLinear(u)", **NUMBERS)
+    assert len(mo.optimize(source, target=target).graph.node) == left
