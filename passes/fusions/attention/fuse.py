@@ -135,7 +135,7 @@ def fuse_attention(node: Node, build: Rewrite) -> None:
         "qk_matmul_output_mode": 3 if pattern.shows_weights else None,
     }
     y, *extras = build.node("Attention", operands, attrs, outputs=4 if pattern.shows_weights else 1).outputs
-    exact = guarded(build, y, operands[2]) if hides_nans else y
+    exact = guarded(build, y, operands[2], result) if hides_nans else y
     if regrouped := exact and reshape(build, exact, result.shape, *near):
         if extras:
             present_key, present_value, weights = extras

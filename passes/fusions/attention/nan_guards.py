@@ -70,8 +70,8 @@ def needless_nan_guard(node: Node, build: Rewrite) -> None:
         build.replace(pattern.guard.output, node.output)
 
 
-def guarded(build: Rewrite, y: Value, values: Value) -> Value | None:
-    """Attention's result as the guard would leave it: where the weights were NaN, 0 @ values."""
+def guarded(build: Rewrite, y: Value, values: Value, result: Value) -> Value | None:
+    """Attention's `y` as the guard left the source's `result`: where the weights were NaN, 0 @ values."""
     values = unrepeated(build, values) or values
     (batch, heads, length, size), shared = y.shape, values.shape[1]
     if not isinstance(heads, int) or not isinstance(shared, int):
@@ -80,6 +80,8 @@ def guarded(build: Rewrite, y: Value, values: Value) -> Value | None:
     zeros = build.Sub(sums, sums)
     if shared != heads:
         zeros = build.Gather(zeros, np.arange(heads) * shared // heads, axis=1)
+    if not any(user.kind == "Transpose" for user in result.users):
+        return build.Where(build.IsNaN(y), zeros, y)
     # With the heads merged, the Transposes on both sides cancel.
     merged = reshape(build, build.Transpose(y, perm=SWAP_HEADS), (batch, length, heads * size))
     fill = reshape(build, zeros, (batch, 1, heads * size))

@@ -26,9 +26,11 @@ def kinds_as_run(source, tmp_path, **options):
     return {node.op_type for node in onnx.load(tmp_path / "run.onnx").graph.node}
 
 
-@pytest.mark.parametrize(("node", "opset"), [("Relu(x)", 23), ("RandomNormalLike(x)", 21)])
-def test_the_opset_rises_as_far_as_every_kernel_lasts(node, opset):
-    result = mo.optimize(parse(f"(float[3] x) => (y) {{ y = {node} }}", 13), target="onnxruntime")
+@pytest.mark.parametrize(
+    ("first", "last", "opset"), [("Relu", "Softmax", 17), ("Softmax", "Relu", 23), ("Softmax", "RandomNormalLike", 21)]
+)
+def test_the_opset_rises_as_far_as_is_of_use_and_every_kernel_lasts(first, last, opset):
+    result = mo.optimize(parse(f"(float[3] x) => (y) {{ t = {first}(x) y = {last}(t) }}", 13), target="onnxruntime")
     assert [entry.version for entry in result.opset_import] == [opset]
 
 

@@ -101,7 +101,9 @@ def test_mask_of_which_nothing_is_known(end):
     bias[0, 0], bias[1, 0, 0, 0] = np.float32([[LOWEST], [-np.inf], [-1e9]]), -np.inf
     clean = {"q": normal(2, 2, 3, 4), "k": normal(2, 2, 5, 4), "v": normal(2, 2, 5, 4), "b": bias}
     how = model(f"{QKV}, float[2,1,3,5] b", f"{PRODUCT} m = Add(s, b) {end}", feeds=hard_feeds(clean, "b"))
-    assert "Attention" in kinds(assert_keeps(**how, despite="needless_nan_guard"))
+    graph = assert_keeps(**how, despite="needless_nan_guard")
+    assert "Attention" in kinds(graph)
+    assert len(graph) <= how["text"].count(" = ")
 
 
 @pytest.mark.parametrize(
