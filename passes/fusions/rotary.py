@@ -118,8 +118,6 @@ def _rotary(build: Rewrite, x: Value, cos: Value, sin: Value, interleaved: bool)
 @rule("Add", stage=Stage.FUSE)
 def fuse_rotary_sum(node: Node, build: Rewrite) -> Values:
     """x * cos + concat(-x2, x1) * sin = rotary_embedding(x, cos, sin), where the tables repeat for x1 and x2."""
-    if not build.can_make("RotaryEmbedding"):
-        return None
     for straight, crossed in node.both_orders():
         for turned, sin in operands(crossed, "Mul"):
             joined = _joined(turned)
@@ -127,7 +125,7 @@ def fuse_rotary_sum(node: Node, build: Rewrite) -> Values:
             x = joined and negation and _paired(joined.second, negation.inputs[0], joined.interleaved)
             cos = next((table for data, table in operands(straight, "Mul") if data is x), None)
             if joined and x and cos and same_shape(x.shape, node.output.shape):
-                if not cos.shape[-1:] == sin.shape[-1:] == x.shape[-1:]:
+                if not (cos.shape[-1:] == sin.shape[-1:] == x.shape[-1:] and build.can_make("RotaryEmbedding")):
                     return None
                 half_cos, half_sin = (_per_pair(build, table, joined.interleaved) for table in (cos, sin))
                 if not (half_cos and half_sin):
@@ -139,7 +137,7 @@ def fuse_rotary_sum(node: Node, build: Rewrite) -> Values:
 @rule("Concat", "Reshape", stage=Stage.FUSE)
 def fuse_rotary_pairs(node: Node, build: Rewrite) -> Values:
     """concat(x1 * cos - x2 * sin, x1 * sin + x2 * cos) = rotary_embedding(x, cos, sin)"""
-    joined = _joined(node.output) if build.can_make("RotaryEmbedding") else None
+    joined = _joined(node.output)
     real, imaginary = (joined.first.made_by("Sub"), joined.second.made_by("Add")) if joined else (None, None)
     if not (joined and real and imaginary):
         return None
