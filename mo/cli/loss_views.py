@@ -18,7 +18,7 @@ class Table(NamedTuple):
 
 def loss_summary(loss: Loss) -> str:
     lowered = f"{loss.lowered:,} layer{'s' * (loss.lowered != 1)} in {loss.precision}"
-    kept = f"; kept as they were: {listed(loss.kept)}" if loss.kept else ""
+    kept = f"; kept higher: {listed(loss.kept)}" if loss.kept else ""
     if loss.inputs is None:
         return f"{lowered}{kept}. The loss was not measured: {loss.detail}"
     worst = max(loss.outputs, key=lambda output: output.error)
@@ -28,10 +28,10 @@ def loss_summary(loss: Loss) -> str:
 def loss_tables(loss: Loss, most_rows: int | None = None) -> list[Table]:
     """The outputs in their order, and the layers by their harm. A table with nothing to show has no rows."""
     outputs: list[tuple[str, ...]] = [(x.name, _error(x.error), _error(x.worst)) for x in loss.outputs]
-    layers: list[tuple[str, ...]] = [(x.name, x.operator, _error(x.error), "kept" * x.kept) for x in loss.layers]
+    layers: list[tuple[str, ...]] = [(x.name, x.operator, _error(x.error), x.precision) for x in loss.layers]
     return [
         Table("Relative error", ("Output", "All inputs", "Worst input"), _shortened(outputs, most_rows), "<>>"),
-        Table("Error by layer", ("Layer", "Operator", "Alone", ""), _shortened(layers, most_rows), "<<><"),
+        Table("Error by layer", ("Layer", "Operator", "Alone", "Precision"), _shortened(layers, most_rows), "<<><"),
     ]
 
 

@@ -48,6 +48,9 @@ class Builder:
             dtype = dtypes.INT64 if not array.size else dtypes.FLOAT if array.dtype == np.float64 else None
         return self.graph.model.constant(settled(as_tensor(value, dtype)))
 
+    def cast(self, x: Value, dtype: int) -> Value:
+        return x if x.dtype == dtype else self.Cast(x, to=dtype)
+
     def value(self, operand: Operand) -> Value:
         return ABSENT if operand is None else operand if isinstance(operand, Value) else self.constant(operand)
 

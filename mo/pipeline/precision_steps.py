@@ -9,7 +9,7 @@ from mo.errors import UsageError
 from mo.options import Options
 from mo.pipeline.job import Job, Step
 from mo.precision.fp16_weights import compress_weights, restore_half_weights
-from mo.precision.request import Request, requested
+from mo.precision.options import PrecisionOptions, requested
 from mo.rewriting.target import Target
 
 
@@ -38,7 +38,7 @@ def _compress(job: Job) -> None:
     job.notes += compress_weights(job.graph)
 
 
-def _lower(request: Request, job: Job) -> None:
+def _lower(request: PrecisionOptions, job: Job) -> None:
     from mo.precision.lowering import lower_precision  # other conversions never load it
 
     target = job.settings.target

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mo.ir import Array, Builder, Graph, Value
-from mo.precision.bench import Bench
-from mo.precision.request import FeedSource
+from mo.ir import Array, Builder, Graph, Tensor, Value
+from mo.precision.options import FeedSource
 from mo.precision.rounding import TINY, Grid
+from mo.precision.runner import Runner
+from mo.precision.spool import Spool
 
+_MOST_ROWS = 4096  # of one value, over all inputs
 _QUIETEST = 1 / 64  # of the loudest channel
 
 
@@ -59,7 +61,7 @@ class Calibration:
 
     graph: Graph
     feeds: Sequence[FeedSource]
-    bench: Bench
+    runner: Runner
     counts: Mapping[Value, int]
     channels_first: bool
 
@@ -67,6 +69,14 @@ class Calibration:
         found: dict[Value, Channels] = defaultdict(Channels)
         for value, rows in self._rows("calibrating channels"):
             found[value].add(rows)
+        return dict(found)
+
+    def rows(self) -> dict[Value, list[Tensor]]:
+        """Some rows of each value from every input, kept on disk."""
+        found: dict[Value, list[Tensor]] = defaultdict(list)
+        spool, share = Spool(), -(-_MOST_ROWS // len(self.feeds))
+        for value, rows in self._rows("calibrating correlations"):
+            found[value].append(spool.whole(rows[:: -(-len(rows) // share)]))
         return dict(found)
 
     def grids(self, prepared: Callable[[Value, Array], Array]) -> dict[Value, Grid]:
@@ -78,7 +88,7 @@ class Calibration:
         return {value: Grid.between(low, high) for value, (low, high) in extremes.items()}
 
     def _rows(self, title: str) -> Iterator[tuple[Value, Array]]:
-        for value, flat in self.bench.observe(self.graph, self.feeds, self.counts, self._channels_last, title):
+        for value, flat in self.runner.observe(self.graph, self.feeds, self.counts, self._channels_last, title):
             rows = flat.reshape(-1, self.counts[value])
             if (finite := np.isfinite(rows).all(1)).any():
                 yield value, rows if finite.all() else rows[finite]

@@ -14,7 +14,6 @@ from functools import cache
 import numpy as np
 
 from mo.ir import Array, ArrayTensor, Builder, Tensor, Value
-from mo.precision.layers import cast
 from mo.precision.rounding import BLOCK, TINY
 from mo.precision.spool import row_blocks
 
@@ -42,7 +41,7 @@ class Conditioning:
 
     def build(self, build: Builder, x: Value, channels: int) -> Value:
         if self.gains is not None:
-            x = build.Mul(x, cast(build, build.constant(self.gains), x.dtype))
+            x = build.Mul(x, build.cast(build.constant(self.gains), x.dtype))
         if not self.mixed:
             return x
         same = [0] * (x.rank - 1)

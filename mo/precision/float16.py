@@ -11,7 +11,7 @@ from collections.abc import Container, Iterable
 
 import numpy as np
 
-from mo.ir import ABSENT, Builder, Graph, Info, Node, Tensor, Value, dtypes
+from mo.ir import ABSENT, SMALL, Builder, Graph, Info, Node, Tensor, Value, dtypes
 from mo.ir.schemas import signature
 from mo.ir.tensor import SparseTensor, elementwise
 from mo.precision.fp16_weights import FEWEST, misfit
@@ -144,12 +144,19 @@ def to_float16(graph: Graph, chosen: dict[Node, list[int]], kept: Container[Node
         for value in outputs:
             value.info = Info(dtypes.FLOAT16, value.info.shape)
             node.graph.replace(value, build.Cast(value, to=dtypes.FLOAT))
-    for node in list(graph.walk()):  # a layer that computes in float32 can still store its weights in float16
-        for at, weight in weights_of(node, FEWEST).items() if node not in kept else ():
-            if weight.dtype == dtypes.FLOAT and node.inputs[at].producer is None and not misfit(weight):
-                build = builders[node.graph]
-                node.graph.set_input(node, at, build.Cast(_as_half(build, node.inputs[at]), to=dtypes.FLOAT))
+    for node in list(graph.walk()):
+        for at in _stored_weights(node) if node not in kept else ():
+            build = builders[node.graph]
+            node.graph.set_input(node, at, build.Cast(_as_half(build, node.inputs[at]), to=dtypes.FLOAT))
     graph.remove_unused()
+
+
+def _stored_weights(node: Node) -> list[int]:
+    """Where a float32 node can read float16 weights: it is a layer, or prepares a weight, as for a tied embedding."""
+    positions = range(len(node.inputs)) if node.output.const else weights_of(node, FEWEST)
+    stored = {at: x.const for at in positions if (x := node.inputs[at]).producer is None and _is_float(x)}
+    fewest = SMALL if node.output.const else FEWEST
+    return [at for at, tensor in stored.items() if tensor and tensor.size >= fewest and not misfit(tensor)]
 
 
 def halve_interface(graph: Graph) -> None:

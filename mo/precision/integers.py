@@ -10,8 +10,8 @@ from mo.ir import Graph, Node, Value
 from mo.precision.calibration import Calibration
 from mo.precision.convolutions import channel_counts, integer_nodes, integer_region
 from mo.precision.layers import Plan, Replacement, weights_of
+from mo.precision.options import PrecisionOptions
 from mo.precision.products import channels_of, families, int4_products, int8_products, is_product
-from mo.precision.request import Request
 from mo.precision.spool import Spool, largest
 from mo.precision.storage import fits_blocks, int4_table, int8_storage
 
@@ -22,7 +22,7 @@ _SMALL_TABLE = 1 / 50  # of all weights; positions and token types take little r
 
 def integer_plan(
     graph: Graph,
-    request: Request,
+    request: PrecisionOptions,
     kept: Container[Node],
     calibrator: Calibrator | None,
     progress: Callable[[str], None],
@@ -46,7 +46,11 @@ def _has_finite_weights(node: Node) -> bool:
 
 
 def _products(
-    nodes: list[Node], request: Request, calibrator: Calibrator | None, spool: Spool, progress: Callable[[str], None]
+    nodes: list[Node],
+    request: PrecisionOptions,
+    calibrator: Calibrator | None,
+    spool: Spool,
+    progress: Callable[[str], None],
 ) -> Iterator[tuple[Node, Replacement]]:
     is_int8 = request.mode == "int8"
     calibration = calibrator({node.inputs[0]: channels_of(node) for node in nodes}, False) if calibrator else None
@@ -57,8 +61,10 @@ def _products(
     if calibration and is_int8:
         conditionings = {node.inputs[0]: family.conditioning for family in related for node in family.nodes}
         grids = calibration.grids(lambda x, rows: conditionings[x].of_rows(rows))
+    rows = calibration.rows() if calibration and not is_int8 else {}
     for done, family in enumerate(related):
         progress(f"rounding weights, layer {done + 1} of {len(related)}")
-        yield from (
-            int8_products(family, grids, spool) if is_int8 else int4_products(family, request.for_onnxruntime, spool)
-        )
+        if is_int8:
+            yield from int8_products(family, grids, spool)
+        else:
+            yield from int4_products(family, rows, request.for_onnxruntime, spool)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from mo.errors import UsageError
 from mo.ir import SMALL, Builder, Graph, Node, Op, Tensor, Value, dtypes
 from mo.ir.builder import Operand
+from mo.ir.provenance import Origins
 from mo.ir.tensor import SparseTensor
 from mo.options import suggestion
 from mo.precision.rounding import Grid
@@ -33,13 +34,20 @@ def weights_of(node: Node, fewest: int = SMALL) -> dict[int, Tensor]:
     """By position, a node's float weights of at least `fewest` elements. A quantized node has none."""
     if node.graph.cannot_run or node.output.const or any(map(is_dequantized, node.inputs)):
         return {}
-    tensors = {at: value.const for at in WEIGHTED.get(node.kind, ()) if (value := node.input(at))}
-    return {at: tensor for at, tensor in tensors.items() if tensor and tensor.size >= fewest and _is_weight(tensor)}
+    values = {at: value for at in WEIGHTED.get(node.kind, ()) if (value := node.input(at))}
+    return {at: x.const for at, x in values.items() if x.const and x.const.size >= fewest and _is_weight(x, x.const)}
 
 
-def _is_weight(tensor: Tensor) -> bool:
-    is_dense = tensor.certain and not isinstance(tensor, SparseTensor)
-    return is_dense and tensor.dtype in (dtypes.FLOAT, dtypes.FLOAT16) and len(tensor.shape) > 1
+def _is_weight(value: Value, tensor: Tensor) -> bool:
+    is_stored = tensor.certain and not isinstance(tensor, SparseTensor) and _stored_elements(value) >= tensor.size
+    return is_stored and tensor.dtype in (dtypes.FLOAT, dtypes.FLOAT16) and len(tensor.shape) > 1
+
+
+def _stored_elements(constant: Value) -> int:
+    """Fewer than it has, if it is generated from something small."""
+    if constant.producer is None:
+        return constant.const.size if constant.const else 0
+    return sum(_stored_elements(value) for value in constant.producer.inputs if value.const)
 
 
 def is_dequantized(value: Value) -> bool:
@@ -49,17 +57,12 @@ def is_dequantized(value: Value) -> bool:
     return producer.op.name == "DequantizeLinear" or (bool(value.const) and any(map(is_dequantized, producer.inputs)))
 
 
-def label(node: Node) -> str:
-    """What the user knows a node by."""
-    weights = (node.inputs[at].name for at in weights_of(node))
-    return node.name or node.output.name or next(filter(None, weights), node.kind)
-
-
 def named_nodes(graph: Graph, patterns: Sequence[str]) -> set[Node]:
-    """The nodes that `--keep-precision` names."""
+    """The nodes that `--keep-precision` names: by operator, by name, or by that of a node that they stand for."""
     known: dict[str, list[Node]] = {}
+    origins = Origins(graph)
     for node in graph.walk() if patterns else ():
-        for name in (node.kind, label(node)):
+        for name in (node.kind, node.name, *origins[node.name]):
             known.setdefault(name, []).append(node)
     found: set[Node] = set()
     for pattern in patterns:
@@ -105,7 +108,12 @@ def apply(plan: Plan, nodes: Mapping[Node, Node], graph: Graph) -> None:
     floats = [node for layer, node in nodes.items() if layer not in plan and weights_of(node, fewest=1)]
     for layer, replacement in plan.items():
         node = nodes[layer]
-        for old, new in replacement(node, builders[node.graph]).items():
+        build = builders[node.graph]
+        build.created.clear()
+        changes = replacement(node, build)
+        for made in build.created:
+            made.origins = node.origins
+        for old, new in changes.items():
             new.name, new.info = old.name, old.info
             node.graph.replace(old, new)
     for node in floats:
@@ -116,7 +124,7 @@ def apply(plan: Plan, nodes: Mapping[Node, Node], graph: Graph) -> None:
 def _keep_in_float(node: Node, build: Builder) -> None:
     """onnxruntime quantizes a float layer that reads a DequantizeLinear by itself, so this one reads its formula."""
     if dequantizer := node.inputs[0].made_by("DequantizeLinear"):
-        codes, scale, zero = (cast(build, value, dtypes.FLOAT) for value in dequantizer.inputs)
+        codes, scale, zero = (build.cast(value, dtypes.FLOAT) for value in dequantizer.inputs)
         node.graph.set_input(node, 0, build.Mul(build.Sub(codes, zero), scale))
 
 
@@ -131,10 +139,6 @@ def with_inputs(node: Node, build: Builder, changes: Mapping[int, Operand]) -> d
     inputs = [changes.get(at, node.input(at)) for at in range(max(len(node.inputs), max(changes, default=0) + 1))]
     outputs = zip(node.outputs, build.like(node, inputs).outputs, strict=True)
     return {old: new for old, new in outputs if old.uses}
-
-
-def cast(build: Builder, x: Value, dtype: int) -> Value:
-    return x if x.dtype == dtype else build.Cast(x, to=dtype)
 
 
 def on_grid(build: Builder, x: Value, grid: Grid) -> Value:

@@ -17,14 +17,14 @@ class LayerLoss:
     name: str  # of a very large model's run of layers: the first and the last
     operator: str
     error: float  # of the worst output, when nothing else is lowered
-    kept: bool  # to meet `max_error`
+    precision: str  # the one asked for, or "int8" or "float" to meet `max_error`
 
 
 @dataclass(frozen=True)
 class Loss:
     precision: str
     lowered: int  # layers
-    kept: list[str]  # the layers left alone by request, or to meet `max_error`
+    kept: list[str]  # the nodes at a higher precision, by request or to meet `max_error`
     inputs: str | None = None  # "real" or "generated"; None if nothing was measured
     detail: str = ""  # which inputs, or why there were none
     outputs: list[OutputLoss] = field(default_factory=list)

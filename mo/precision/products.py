@@ -13,19 +13,22 @@ from onnx import TensorProto
 from mo.ir import Array, ArrayTensor, Builder, Node, Tensor, Value, dtypes
 from mo.ir.tensor import transposed
 from mo.precision.conditioning import Conditioning, balancing_gains, estimated_sizes, floored, mixed_channels
-from mo.precision.layers import Replacement, cast, on_grid, weights_of
+from mo.precision.layers import Replacement, on_grid, weights_of
 from mo.precision.rounding import (
     BLOCK,
     TINY,
     Grid,
+    feedback_shares,
     int4_blocks,
     int4_scale_type,
+    int4_with_feedback,
     int8_codes,
     int8_scales,
     paired_peaks,
 )
 from mo.precision.spool import Spool, largest, packed, row_blocks
 
+_MOST_CORRELATED = 8192  # channels; their correlations take 0.5 GB, a few times over
 _IN_INT8 = 4  # the accuracy level that onnxruntime gives the standard form
 _UNIT_GRID = Grid(np.float32(1 / 127), np.uint8(128))
 
@@ -112,7 +115,7 @@ def _int8_matrix(matrix: Tensor, conditioning: Conditioning, spool: Spool) -> li
 def _int8_product(
     conditioning: Conditioning, weights: list[Tensor], grid: Grid | None, build: Builder, x: Value
 ) -> Value:
-    rows = conditioning.build(build, cast(build, x, dtypes.FLOAT), weights[0].shape[0])
+    rows = conditioning.build(build, build.cast(x, dtypes.FLOAT), weights[0].shape[0])
     if grid is None:
         peaks = build.Max(build.ReduceMax(build.Abs(rows), [-1]), TINY)
         rounded = on_grid(build, build.Div(rows, peaks), _UNIT_GRID)
@@ -125,8 +128,12 @@ def _int8_product(
     return build.MatMul(rounded, build.DequantizeLinear(*weights, axis=1))
 
 
-def int4_products(family: Family, for_onnxruntime: bool, spool: Spool) -> Iterator[tuple[Node, Replacement]]:
-    weights = {matrix: _int4_matrix(matrix, family, spool) for matrix in family.matrices.values()}
+def int4_products(
+    family: Family, seen: Mapping[Value, list[Tensor]], for_onnxruntime: bool, spool: Spool
+) -> Iterator[tuple[Node, Replacement]]:
+    """`seen` has rows of the inputs that calibration saw."""
+    shares = _feedback(family, seen)
+    weights = {matrix: _int4_matrix(matrix, family, shares, spool) for matrix in family.matrices.values()}
     if for_onnxruntime:
         weights = {matrix: _by_column(parts, spool) for matrix, parts in weights.items()}
     for node in family.nodes:
@@ -134,28 +141,39 @@ def int4_products(family: Family, for_onnxruntime: bool, spool: Spool) -> Iterat
         yield node, partial(_around, partial(product, family, weights[family.matrix(node)]))
 
 
-def _int4_matrix(matrix: Tensor, family: Family, spool: Spool) -> list[Tensor]:
-    channels, columns = matrix.shape
-    importance = np.ones(channels, np.float32)
+def _feedback(family: Family, seen: Mapping[Value, list[Tensor]]) -> Array | None:
+    parts = [part for x in dict.fromkeys(node.inputs[0] for node in family.nodes) for part in seen.get(x, ())]
+    if not parts or family.channels > _MOST_CORRELATED:
+        return None
+    rows = family.conditioning.of_rows(np.concatenate([part.array() for part in parts])).astype(np.float64)
+    return feedback_shares(rows.T @ rows, len(rows))
+
+
+def _int4_matrix(matrix: Tensor, family: Family, shares: Array | None, spool: Spool) -> list[Tensor]:
+    importance = np.ones(family.channels, np.float32)
     if family.sizes is not None and family.conditioning.gains is not None:
         sizes = floored(family.sizes) * family.conditioning.gains.array()
         importance = np.square(sizes / sizes.max()).astype(np.float32)
-    shape = (-(-channels // BLOCK), columns)
-    scales, zeros = np.empty(shape, int4_scale_type(matrix.derived(largest))), np.empty(shape, np.uint8)
+    scale_type, pieces = int4_scale_type(matrix.derived(largest)), _conditioned_rows(matrix, family.conditioning)
+    scales, zeros = [], []
+
+    def rounded() -> Iterator[Sequence[Array]]:
+        if shares is not None:
+            yield from int4_with_feedback(np.concatenate([rows for _, rows in pieces]), importance, shares, scale_type)
+            return
+        for place, rows in pieces:
+            blocks, *grid = int4_blocks(_in_blocks(rows), _in_blocks(importance[place, None]), scale_type)
+            yield blocks.reshape(-1, rows.shape[1])[: len(rows)], *grid
 
     def codes() -> Iterator[Array]:
-        for place, rows in _conditioned_rows(matrix, family.conditioning):
-            blocks = slice(place.start // BLOCK, -(-place.stop // BLOCK))
-            rounded, scales[blocks], zeros[blocks] = int4_blocks(
-                _in_blocks(rows), _in_blocks(importance[place, None]), scales.dtype
-            )
-            yield rounded.reshape(-1, columns)[: len(rows)]
+        for part, part_scales, part_zeros in rounded():
+            scales.append(part_scales)
+            zeros.append(part_zeros)
+            yield part
 
-    return [
-        spool.store(TensorProto.UINT4, matrix.shape, codes()),
-        spool.whole(scales),
-        spool.store(TensorProto.UINT4, shape, [zeros]),
-    ]
+    stored_codes = spool.store(TensorProto.UINT4, matrix.shape, codes())
+    stored_scales = spool.whole(np.concatenate(scales))
+    return [stored_codes, stored_scales, spool.store(TensorProto.UINT4, stored_scales.shape, [np.concatenate(zeros)])]
 
 
 def _in_blocks(rows: Array) -> Array:
@@ -167,7 +185,7 @@ def _int4_product(family: Family, weights: list[Tensor], build: Builder, x: Valu
     if build.graph.parent is not None:
         # onnxruntime refuses to load the model unless they are the body's own constants. These Casts fold to such.
         codes, zeros = (build.Cast(build.Cast(part, to=dtypes.UINT8), to=part.dtype) for part in (codes, zeros))
-    matrix = build.DequantizeLinear(codes, cast(build, scales, x.dtype), zeros, axis=0, block_size=BLOCK)
+    matrix = build.DequantizeLinear(codes, build.cast(scales, x.dtype), zeros, axis=0, block_size=BLOCK)
     return build.MatMul(family.conditioning.build(build, x, family.channels), matrix)
 
 
@@ -185,14 +203,14 @@ def _by_column(weights: list[Tensor], spool: Spool) -> list[Tensor]:
 def _onnxruntime_product(family: Family, weights: list[Tensor], build: Builder, x: Value) -> Value:
     """What onnxruntime makes of the standard form as it loads it, except where layers share a weight."""
     codes, scales, zeros = map(build.constant, weights)
-    inputs = [family.conditioning.build(build, x, family.channels), codes, cast(build, scales, x.dtype), zeros]
+    inputs = [family.conditioning.build(build, x, family.channels), codes, build.cast(scales, x.dtype), zeros]
     sizes = {"K": family.channels, "N": weights[0].shape[0], "bits": 4, "block_size": BLOCK}
     return build.node("com.microsoft.MatMulNBits", inputs, sizes | {"accuracy_level": _IN_INT8}).output
 
 
 def _around(product: Callable[[Builder, Value], Value], node: Node, build: Builder) -> dict[Value, Value]:
     """The product, and what a Gemm does besides. Runtimes quantize MatMul alone."""
-    result = cast(build, product(build, node.inputs[0]), node.output.dtype)
+    result = build.cast(product(build, node.inputs[0]), node.output.dtype)
     if (alpha := node.attrs.get("alpha", 1)) != 1:
         result = build.Mul(result, alpha)
     if (bias := node.input(2)) and (beta := node["beta"]):

@@ -9,9 +9,9 @@ import numpy as np
 
 from mo.execution.arrays import Arrays
 from mo.ir import Builder, Graph, Node, Tensor, Value, dtypes
-from mo.precision.bench import Bench
 from mo.precision.layers import Plan, Replacement, SharingBuilder, copied
 from mo.precision.measuring import output_losses
+from mo.precision.runner import Runner
 
 _SWITCHES = "mo:lowered"
 
@@ -21,19 +21,19 @@ class Harm(NamedTuple):
     error: float
 
 
-def ranked(graph: Graph, plan: Plan, feeds: Sequence[Arrays], bench: Bench, most_runs: int) -> list[Harm]:
+def ranked(graph: Graph, plan: Plan, feeds: Sequence[Arrays], runner: Runner, most_runs: int) -> list[Harm]:
     """The most harmful first. If there are more layers than runs, neighbours are tried together."""
     layers, harms = list(plan), []
     groups = np.array_split(np.arange(len(layers)), min(most_runs, len(layers)))
-    with bench.loaded(_switchable(graph, plan)) as model:
+    with runner.loaded(_switchable(graph, plan)) as model:
 
         def run(lowered: Sequence[int]) -> list[Arrays]:
             switches = {_SWITCHES: np.isin(np.arange(len(layers)), lowered)}
-            return [bench.runtime.run(model, feed | switches) for feed in feeds]
+            return [runner.runtime.run(model, feed | switches) for feed in feeds]
 
         wanted = run([])
         for done, group in enumerate(groups):
-            bench.progress(f"ranking layers, {done + 1} of {len(groups)}")
+            runner.progress(f"ranking layers, {done + 1} of {len(groups)}")
             error = max(output.error for output in output_losses(wanted, run(group.tolist())))
             harms.append(Harm([layers[at] for at in group], error))
     return sorted(harms, key=lambda harm: -harm.error)

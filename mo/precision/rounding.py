@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,8 +73,35 @@ def int4_blocks(blocks: Array, importance: Array, scale_type: Any) -> tuple[Arra
     explained, all_scales, all_zeros = map(np.stack, zip(*trials, strict=True))
     best = explained.argmax(0)
     scales, zeros = np.maximum(np.choose(best, all_scales), least).astype(scale_type), np.choose(best, all_zeros)
-    codes = np.clip(np.rint(blocks / scales.astype(np.float32)) + zeros, 0, 15)
-    return codes.astype(np.uint8), scales[:, 0], zeros[:, 0].astype(np.uint8)
+    return _int4_codes(blocks, scales, zeros), scales[:, 0], zeros[:, 0].astype(np.uint8)
+
+
+def _int4_codes(values: Array, scales: Array, zeros: Array) -> Array:
+    return np.asarray(np.clip(np.rint(values / scales.astype(np.float32)) + zeros, 0, 15), np.uint8)
+
+
+def feedback_shares(products: Array, count: int) -> Array:
+    """How much of each channel's rounding error each later channel should make up for.
+
+    `products` is x.T @ x for `count` rows of inputs. Few rows show correlations that are not there, so they count less.
+    """
+    diagonal, doubt = np.diagonal(products), len(products) / count / 3
+    damped = products + np.diag(doubt * diagonal + max(diagonal.mean(), TINY) / 100)
+    upper = np.linalg.cholesky(damped[::-1, ::-1])[::-1, ::-1]
+    return np.asarray(upper / np.diagonal(upper), np.float32)
+
+
+def int4_with_feedback(matrix: Array, importance: Array, shares: Array, scale_type: Any) -> Iterator[list[Array]]:
+    """As `int4_blocks`, one block of rows at a time, with each row's error passed on to the rows after it."""
+    errors = matrix  # each row gives way to its error
+    for start in range(0, len(matrix), BLOCK):
+        stop = min(start + BLOCK, len(matrix))
+        wanted = matrix[start:stop] + shares[:start, start:stop].T @ errors[:start]
+        (codes,), (scales,), (zeros,) = int4_blocks(wanted[None], importance[start:stop, None], scale_type)
+        for at, row in enumerate(range(start, stop)):
+            codes[at] = _int4_codes(wanted[at] + shares[start:row, row] @ errors[start:row], scales, zeros)
+            errors[row] -= (codes[at].astype(np.float32) - zeros) * scales
+        yield [codes, scales[None], zeros[None]]
 
 
 def int4_scale_type(peak: float) -> Any:

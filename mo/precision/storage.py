@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from mo.ir import Array, ArrayTensor, Builder, Node, Tensor, Value, dtypes
-from mo.precision.layers import Replacement, cast, weights_of, with_inputs
+from mo.precision.layers import Replacement, weights_of, with_inputs
 from mo.precision.rounding import BLOCK, int4_blocks, int4_scale_type, int8_codes, int8_scales
 from mo.precision.spool import Spool, largest, row_blocks
 
@@ -39,7 +39,7 @@ def _int8_rows(weight: Tensor, whole_rows: bool, spool: Spool) -> tuple[Tensor, 
 
 
 def _scaled(build: Builder, codes: Value, scales: Value, dtype: int) -> Value:
-    return cast(build, build.Mul(build.Cast(codes, to=dtypes.FLOAT), scales), dtype)
+    return build.cast(build.Mul(build.Cast(codes, to=dtypes.FLOAT), scales), dtype)
 
 
 def _expanded(stored: dict[int, tuple[Tensor, Tensor]], node: Node, build: Builder) -> dict[Value, Value]:
@@ -87,8 +87,8 @@ def _int4_rows(table: Tensor, spool: Spool) -> list[Tensor]:
 
 def _int4_lookup(stored: list[Tensor], node: Node, build: Builder) -> dict[Value, Value]:
     table, indices = node.inputs
-    packed, scales, zeros = (cast(build, build.Gather(part, indices), dtypes.FLOAT) for part in stored)
+    packed, scales, zeros = (build.cast(build.Gather(part, indices), dtypes.FLOAT) for part in stored)
     high = build.Floor(build.Mul(packed, 1 / 16))
     codes = build.Concat(build.Sub(packed, build.Mul(high, 16)), high, axis=-1)
     rows = build.Reshape(build.Mul(build.Sub(codes, zeros), scales), [*[0] * indices.rank, table.shape[1]])
-    return {node.output: cast(build, rows, table.dtype)}
+    return {node.output: build.cast(rows, table.dtype)}

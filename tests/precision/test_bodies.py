@@ -47,6 +47,12 @@ def test_calibration_sees_every_turn_of_a_loop(lower, weights, normal):
     assert result.loss.layers[0].error > 0
 
 
+def test_a_branch_that_the_inputs_miss_is_named(lower, weights, normal):
+    feed = {"x": normal(1, 3, 128), "c": np.array(False)}
+    result = lower(BRANCHES.replace("{ p =", "{ [missed] p ="), weights, "int8", calibrate=[feed], max_error=1)
+    assert result.conversion.warnings[0].endswith("unmeasured: 'missed'")
+
+
 def test_a_scan_finds_its_scales_as_it_runs(lower, weights, normal):
     result = lower(SCAN, weights, "int8", calibrate=[{"x": normal(2, 3, 128)}])
     assert result.kinds["ReduceMax"] == 1

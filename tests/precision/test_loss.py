@@ -43,18 +43,30 @@ def test_the_loss_is_what_onnxruntime_shows(lower, weights, normal):
 
 
 @pytest.mark.parametrize(
-    ("precision", "budget", "kept"),
-    [("int8", 0.008, ["loud"]), ("int4", 0.01, ["loud", "middling"]), ("int4", 0.5, [])],
+    ("precision", "budget", "precisions"),
+    [
+        ("int8", 0.008, ["float", "int8", "int8"]),
+        ("int4", 0.03, ["int8", "int4", "int4"]),
+        ("int4", 0.006, ["float", "float", "int4"]),
+        ("int4", 0.5, ["int4", "int4", "int4"]),
+    ],
 )
 def test_the_budget_holds_on_inputs_that_calibration_did_not_see(
-    lower, weights, folder, normal, precision, budget, kept
+    lower, weights, folder, normal, precision, budget, precisions
 ):
     result = lower(PATHS, weights, precision, calibrate=folder, max_error=budget)
-    assert result.loss.kept == kept and result.loss.detail == "2 real inputs that calibration did not see"
+    assert [layer.precision for layer in result.loss.layers] == precisions
+    assert result.loss.detail == "2 real inputs that calibration did not see"
     assert 0 < result.error(x=normal(100, 64)) < budget
-    if kept:
+    if kept := result.loss.kept:
         fewer = lower(PATHS, weights, precision, calibrate=folder, keep_precision=kept[:-1])
         assert fewer.error(x=normal(100, 64)) > budget
+
+
+def test_a_node_is_kept_by_its_name_in_the_source(lower, weights, normal):
+    text = "(float[N,64] x) => (y) { a = MatMul(x, v)  [scaling] s = Mul(a, g)  r = Relu(s)  y = MatMul(r, w) }"
+    result = lower(text, weights | {"g": normal(64)}, "int4", keep_precision="scaling")
+    assert (result.kinds["Mul"], result.loss.lowered) == (0, 1)
 
 
 def test_a_budget_out_of_reach_says_the_best(lower, weights, tmp_path):

@@ -20,8 +20,7 @@ from mo.execution.runtime import RunError, Runtime
 from mo.execution.supplied import read_feed
 from mo.formats.onnx.writer import write_onnx
 from mo.ir import Array, Builder, Graph, Value, dtypes
-from mo.precision.layers import cast
-from mo.precision.request import FeedSource
+from mo.precision.options import FeedSource
 
 Probe: TypeAlias = Callable[[Builder, Value], Value]  # what to look at, of a value
 
@@ -29,7 +28,7 @@ _PROBE = "mo:probe:"
 
 
 @dataclass
-class Bench:
+class Runner:
     runtime: Runtime
     progress: Callable[[str], None]
 
@@ -54,7 +53,7 @@ class Bench:
         names = {f"{_PROBE}{at}": value for at, value in enumerate(values) if _is_reachable(value.graph)}
         for name, value in names.items():
             build = Builder(copies[value].graph or copy)
-            build.Reshape(probe(build, cast(build, copies[value], dtypes.FLOAT)), [-1]).name = name
+            build.Reshape(probe(build, build.cast(copies[value], dtypes.FLOAT)), [-1]).name = name
         if not names:
             return
         with self.loaded(copy) as model:

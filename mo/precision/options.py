@@ -18,7 +18,7 @@ _LEAST_OPSETS = {"fp16": 0, "int8": 13, "int4": 21}
 
 
 @dataclass(frozen=True)
-class Request:
+class PrecisionOptions:
     mode: str
     calibration: list[FeedSource]
     max_error: float | None
@@ -31,7 +31,7 @@ class Request:
         return _LEAST_OPSETS[self.mode]
 
 
-def requested(options: Options) -> Request | None:
+def requested(options: Options) -> PrecisionOptions | None:
     """None if the precision is to stay."""
     mode, keep = options.precision, names(options.keep_precision)
     if options.fp16_io and mode != "fp16":
@@ -45,7 +45,7 @@ def requested(options: Options) -> Request | None:
         raise UsageError(f"--precision must be fp16, int8 or int4, not {mode!r}")
     if options.compress_to_fp16:
         raise UsageError("--precision conflicts with --compress_to_fp16")
-    return Request(mode, _feed_sources(options.calibrate), options.max_error, keep, options.fp16_io)
+    return PrecisionOptions(mode, _feed_sources(options.calibrate), options.max_error, keep, options.fp16_io)
 
 
 def _feed_sources(given: Any) -> list[FeedSource]:
