@@ -9,7 +9,9 @@ from mo.passes.common.scalar_arithmetic import close, number, squared
 
 
 def is_fused_by_runtimes(node: Node) -> bool:
-    """Whether the node is arithmetic with a constant that such a pattern needs, or a normalization's mean."""
+    """Whether such a pattern needs the node as it is."""
+    if node.kind == "Reshape":  # to the shape that a group normalization's input had
+        return _is_normalized(node.output)
     if node.kind == "ReduceMean":
         return _is_statistic(node)
     if node.kind not in ("Add", "Mul", "Div"):

@@ -39,10 +39,6 @@ class Affine:
     def is_finite(self) -> bool:
         return bool(np.isfinite(self.scale).all() and np.isfinite(self.shift).all())
 
-    def adds_epsilon(self, dtype: int) -> bool:
-        """Whether the shift is there to keep a result off zero, as in 1 - x + 1e-12, and would drown in another."""
-        return not self.shift.ndim and 0 < abs(self.shift.item()) < (0.5 if is_half(dtype) else 1e-4)
-
     def __bool__(self) -> bool:
         return self.scales or self.shifts
 

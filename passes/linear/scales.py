@@ -37,7 +37,7 @@ def _pair(build: Rewrite, node: Node) -> tuple[list[Node], Value, Affine] | None
     if inner is None or (second := _movable(build, node)) is None or (first := _movable(build, inner)) is None:
         return None
     dtype = node.output.dtype
-    if is_quantized(inner) or not first[1].distributes(dtype) or (first[1].shifts and second[1].adds_epsilon(dtype)):
+    if is_quantized(inner) or not first[1].distributes(dtype):
         return None
     both = first[1].then(second[1])
     return ([inner, node], first[0], both) if both.is_finite and both.distributes(dtype) else None

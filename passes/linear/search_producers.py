@@ -118,8 +118,6 @@ def _through_arithmetic(node: Node, affine: Affine) -> Iterator[Way]:
     if node.kind == "Neg":
         yield {0: negated}
     elif node.kind in ("Add", "Sub"):
-        if affine.adds_epsilon(node.output.dtype):
-            return
         for at in constant_first if affine.shifts else (0,):
             yield {1 - at: affine.scaling, at: negated if at and node.kind == "Sub" else affine}
     elif not affine.shifts and node.kind == "Mul":
