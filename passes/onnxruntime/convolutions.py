@@ -9,7 +9,7 @@ import numpy as np
 
 from mo.ir import Node, Value, Values, dtypes
 from mo.ops.elementwise import Elementwise
-from mo.passes.common.scalar_arithmetic import number, operands
+from mo.passes.common.scalar_arithmetic import number
 from mo.rewriting.rule import Rewrite, Stage, rule
 
 _BLOCK = 8  # channels; a convolution with fewer reads them as they are
@@ -17,7 +17,8 @@ _ALIGNMENT = 4  # with more, their number must be a multiple of this
 
 
 def _has_float_weights(conv: Node) -> bool:
-    return conv.output.dtype == dtypes.FLOAT and all(operand.const for operand in conv.inputs[1:])
+    """Stored as such: a node between a DequantizeLinear and its Conv would undo the quantization."""
+    return conv.output.dtype == dtypes.FLOAT and all(operand.graph is None for operand in conv.inputs[1:])
 
 
 @rule("Conv", stage=Stage.MERGE, needs="onnxruntime")
@@ -57,23 +58,15 @@ def elementwise_on_image(node: Node, build: Rewrite) -> Values:
 
 @rule("Add", stage=Stage.FINISH, needs="onnxruntime")
 def shift_as_convolution(node: Node, build: Rewrite) -> Values:
-    """conv(f(conv(x)) + c) = conv(batch_norm(f(conv(x)))), of which onnxruntime makes a convolution by channel."""
+    """f(conv(x)) + c = batch_norm(f(conv(x))), of which onnxruntime makes a convolution by channel."""
     for x, shift in node.both_orders():
-        if shift.const and x.dtype == dtypes.FLOAT and x.rank == 4 and isinstance(channels := x.shape[1], int):
-            maker = x.made_by("Relu", "HardSwish", "HardSigmoid", "LeakyRelu", "Clip")
-            by_channel = shift.shape in ((channels, 1, 1), (1, channels, 1, 1)) or number(shift, x) is not None
-            if maker and maker.inputs[0].made_by("Conv") and by_channel and channels % _ALIGNMENT == 0:
-                ones, bias = np.ones(channels, np.float32), np.resize(shift.const.array(), channels)
-                if build.afford(16 * channels):
-                    return build.BatchNormalization(x, ones, bias, 0 * ones, ones, epsilon=0.0)
-    return None
-
-
-@rule("Add", stage=Stage.MERGE, needs="onnxruntime")
-def residual_into_gate(node: Node, build: Rewrite) -> Values:
-    """x + x * g = x * (g + 1), where g has one number for each channel: one pass over x, and not two."""
-    for x, product in node.both_orders():
-        for data, gate in operands(product, "Mul"):
-            if data is x and product.only_user and x.rank == 4 and gate.shape[-2:] == (1, 1) != x.shape[-2:]:
-                return build.Mul(x, build.Add(gate, build.constant(1, x.dtype)))
+        activation = x.made_by("Relu", "HardSwish", "HardSigmoid", "LeakyRelu", "Clip")
+        conv = activation and activation.inputs[0].made_by("Conv")
+        if not (conv and x.rank == 4 and _has_float_weights(conv) and isinstance(channels := x.shape[1], int)):
+            continue
+        by_channel = shift.shape in ((channels, 1, 1), (1, channels, 1, 1)) or number(shift, x) is not None
+        bias = shift.array if by_channel and channels % _ALIGNMENT == 0 else None
+        if bias is not None and build.afford(16 * channels):
+            ones = np.ones(channels, np.float32)
+            return build.BatchNormalization(x, ones, np.resize(bias, channels), 0 * ones, ones, epsilon=0.0)
     return None

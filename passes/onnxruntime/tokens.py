@@ -18,6 +18,8 @@ def only_the_token_read(node: Node, build: Rewrite) -> Values:
     whole, maker = node.inputs[0], node.inputs[0].producer
     if not maker or not (maker.kind in _BY_TOKEN or isinstance(maker.op, Elementwise)) or len(maker.outputs) > 1:
         return None
+    if any(operand.made_by("Cast") for operand in maker.inputs):
+        return None  # onnxruntime fuses an integer product with its Cast and its scale
     piece = piece_of(node.output) if whole.only_user and whole.rank == 3 and whole.shape[1] != 1 else None
     if not piece or (piece.axis, piece.length) != (1, 1):
         return None

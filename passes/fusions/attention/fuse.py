@@ -119,9 +119,7 @@ def fuse_attention(node: Node, build: Rewrite) -> None:
         return build.decline("its queries, keys and values do not provably have the same batch and heads")
     if (terms := _terms(build, pattern, leading, *near)) is None:
         return None
-    hides_nans = pattern.guard and not (
-        (all(map(extent, terms)) and values_share_nans(pattern)) or finite_scores(build)
-    )
+    needs_guard = pattern.guard and not (all(map(extent, terms)) and values_share_nans(pattern))
     others = without_causal(terms, *rows)
     if terms := terms if others is None else others:
         if not (mask := attention_mask(build, terms, rows, pattern.guard is not None, *near)):
@@ -135,7 +133,7 @@ def fuse_attention(node: Node, build: Rewrite) -> None:
         "qk_matmul_output_mode": 3 if pattern.shows_weights else None,
     }
     y, *extras = build.node("Attention", operands, attrs, outputs=4 if pattern.shows_weights else 1).outputs
-    exact = guarded(build, y, operands[2], result) if hides_nans else y
+    exact = guarded(build, y, operands[2], result) if needs_guard and not finite_scores(build) else y
     if regrouped := exact and reshape(build, exact, result.shape, *near):
         if extras:
             present_key, present_value, weights = extras

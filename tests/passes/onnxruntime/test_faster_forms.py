@@ -4,7 +4,7 @@ import onnxruntime
 import pytest
 
 import mo
-from mo.testing import assert_keeps, assert_rewrites, parse
+from mo.testing import assert_keeps, assert_rewrites, parse, run
 
 rng = np.random.default_rng(0)
 
@@ -83,11 +83,6 @@ def test_shift_along_the_width_stays():
     assert_keeps(**shifted(4), despite="shift_as_convolution")
 
 
-def test_gate_with_a_residual():
-    how = model("float[N,3,4,5] x, float[N,3,1,1] g", "m = Mul(g, x) y = Add(x, m)")
-    assert_rewrites(**how, to="t0 = Add(g, 1.0) y = Mul(x, t0)", by="residual_into_gate")
-
-
 def test_square():
     how = model("float[N,3] x", "y = Pow(x, two)", two=np.float32(2))
     assert_rewrites(**how, to="y = Mul(x, x)", by="square_as_product")
@@ -128,3 +123,26 @@ def test_tokens_that_are_mixed_or_read_elsewhere_stay():
     assert_keeps(**mixed, g=normal(4, 8), despite="only_the_token_read")
     shared = model("float[N,4,8] x", "n = Tanh(x) t = Gather<axis=1>(n, i) y = Add(t, n)", i=[0])
     assert_keeps(**shared, despite="only_the_token_read")
+
+
+def test_quantized_layers_stay_whole():
+    weights = {"q": rng.integers(-9, 9, (4, 4, 3)).astype(np.int8), "s": np.float32(0.1)}
+    how = model("float[N,4,T] x", "w = DequantizeLinear(q, s) y = Conv(x, w)")
+    assert_keeps(**how, **weights, despite="sequence_as_image")
+    body = "m = MatMulInteger(x, q) c = Cast<to=1>(m) t = Mul(c, s) y = Gather<axis=1>(t, i)"
+    how = model("uint8[N,5,4] x", body, q=weights["q"][..., 0], s=weights["s"], i=0)
+    assert_keeps(**how, despite="only_the_token_read")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_convolution_is_right_in_the_blocked_layout(seed):
+    draw = np.random.default_rng(seed)
+    channels, filters, width, stride, dilation = (int(draw.integers(1, most)) for most in (20, 20, 6, 5, 4))
+    group = channels if draw.random() < 0.3 else 1
+    attrs = f"pads={draw.integers(0, 7, 2).tolist()},strides=[{stride}],dilations=[{dilation}],group={group}"
+    weights = normal(channels if group > 1 else filters, channels // group, width)
+    source = parse(f"(float[N,{channels},T] x) => (y) {{ c = Conv<{attrs}>(x, w) y = Relu(c) }}", w=weights)
+    session = onnxruntime.InferenceSession(mo.optimize(source, target="onnxruntime").SerializeToString())
+    for batch, length in [(0, 13), (1, 13), (3, 40)]:
+        feed = {"x": normal(batch, channels, length)}
+        np.testing.assert_allclose(session.run(None, feed)[0], run(source, feed)[0], atol=1e-4, strict=True)
