@@ -37,7 +37,12 @@ class Cast(EvaluatedByReference):
             low, high = dtypes.integer_range(target)
             if not ((x > low - 1.0) & (x < high + 1.0)).all():
                 return None  # undefined, and processors differ
-        return x.astype(dtypes.to_numpy(target))
+        result = x.astype(dtypes.to_numpy(target))
+        return None if self._may_round_positions(node) and (result != x).any() else result
+
+    def _may_round_positions(self, node: Node) -> bool:
+        """Above 2048 float16 skips whole numbers, which onnxruntime keeps if it goes on in float32."""
+        return bool(node["to"] == dtypes.FLOAT16 and node.inputs[0].dtype in dtypes.INDICES)
 
     def evaluate_symbolic(self, node: Node) -> Arrays:
         x, target = node.inputs[0], node["to"]
@@ -60,7 +65,7 @@ class Cast(EvaluatedByReference):
         return None if x.elements is None else np.asarray(np.frompyfunc(convert, 1, 1)(x.elements), object)
 
     def defer(self, node: Node, shape: tuple[int, ...], *inputs: Tensor) -> Tensor | None:
-        if inputs[0].dtype in ORDINARY and node["to"] in dtypes.FLOATS:
+        if inputs[0].dtype in ORDINARY and node["to"] in dtypes.FLOATS and not self._may_round_positions(node):
             return elementwise(widened, *inputs, dtype=node["to"])
         return None
 

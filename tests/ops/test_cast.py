@@ -16,3 +16,9 @@ def test_eight_bit_floats_fold():
 
 def test_a_float_beyond_the_integer_type_stays():
     assert_rewrites("() => (y) { y = Cast<to=3>(w) }", to="Cast", w=np.float32([1000]))
+
+
+def test_positions_that_float16_would_round_stay_integers():
+    text = "() => (y) { real = Cast<to=10>(positions) y = Cos(real) }"
+    assert_rewrites(text, to="", positions=np.arange(2000))
+    assert_rewrites(text, to="Cast Cos", positions=np.arange(3000))
