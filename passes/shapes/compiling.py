@@ -9,6 +9,7 @@ from mo.ops.formula import Formula
 from mo.passes.common.shape_operands import ShapeOperand, expand_targets, reshape_targets
 from mo.passes.shapes.formula_search import Call, Planner, Program, Stock, Wanted
 from mo.rewriting.rule import Rewrite, Stage, graph_rule
+from mo.rewriting.target import Target
 from mo.symbolic import Dim
 
 
@@ -16,14 +17,15 @@ from mo.symbolic import Dim
 def compile_formulas(graph: Graph, build: Rewrite) -> None:
     """A formula = the cheapest Shape, Gather, Concat and arithmetic that yield it, shared across the graph."""
     if any(isinstance(node.op, Formula) for scope in graph.scopes() for node in scope):
-        _Compiler(graph, Stock()).run()
+        _Compiler(graph, Stock(), build.target).run()
         graph.remove_unused()
 
 
 class _Compiler:
     """Walks one scope in order, so that whatever it has passed can be read without making a cycle."""
 
-    def __init__(self, graph: Graph, stock: Stock) -> None:
+    def __init__(self, graph: Graph, stock: Stock, target: Target) -> None:
+        self.target = target
         self.graph = graph
         self.stock = stock
         self.build = Builder(graph)
@@ -43,7 +45,7 @@ class _Compiler:
                 for value in list(body.captures):
                     if value.producer is not None and isinstance(value.producer.op, Formula):
                         self._emit_for(value.producer)
-                _Compiler(body, Stock(self.stock)).run()
+                _Compiler(body, Stock(self.stock), self.target).run()
             for value in node.outputs:
                 if value.name != "":
                     self.stock.add_tensor(value, value.info.shape)
@@ -84,6 +86,8 @@ class _Compiler:
         if (dims := formula.output.dims) is not None:
             yield ShapeOperand(tuple(dims), reader is not None and bool(reader.attrs.get("allowzero")))
         if reader is not None and position == 1 and reader.kind in ("Reshape", "Expand"):
+            if dims is not None and self.target.keeps(reader):
+                return
             before, after = reader.inputs[0].info.shape, reader.output.info.shape
             if before is not None and after is not None and formula.output.rank == 1:
                 is_reshape = reader.kind == "Reshape"

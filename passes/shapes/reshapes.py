@@ -40,7 +40,9 @@ def merge_reshapes(node: Node, build: Rewrite) -> Values:
 @rule("Reshape", exact=True)
 def constant_reshape_target(node: Node, build: Rewrite) -> Values:
     """reshape(x, computed) = reshape(x, constant), where 0 and -1 can stand for the dynamic sizes."""
-    return reshape_for_free(build, node.inputs[0], node.output.shape) if _computes_target(node) else None
+    if not _computes_target(node) or build.target.keeps(node):
+        return None
+    return reshape_for_free(build, node.inputs[0], node.output.shape)
 
 
 @rule(*RESHAPES, exact=True)

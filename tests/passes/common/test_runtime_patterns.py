@@ -53,7 +53,7 @@ def test_a_group_normalization_keeps_its_gain_and_shift():
     }"""
     plain = {"groups": [0, 2, 18], "ones": np.ones(2, "f"), "zeros": np.zeros(2, "f")}
     weights = {"g": normal(4, 1, 1), "h": normal(1, 4, 1, 1), "w": normal(2, 4, 1, 1)}
-    assert_rewrites(text, to="Reshape InstanceNormalization Reshape Mul Add Conv", **plain, **weights)
+    assert_rewrites(text, to="Shape Reshape InstanceNormalization Reshape Mul Add Conv", **plain, **weights)
 
 
 def test_an_image_becomes_tokens_with_no_transpose_in_front_of_the_normalization(weights):
