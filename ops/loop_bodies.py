@@ -99,6 +99,8 @@ class FixedPoint(Trips):
                 if list(map(self.pattern, self._always)) == list(map(self.pattern, state)):
                     break
                 state = self._always
+                for scope in body.scopes():  # this round took the first trip's sizes for those of every trip
+                    scope.positive.clear()
         finally:
             _settled.reset(token)
         settled[body] = self

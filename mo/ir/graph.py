@@ -56,6 +56,7 @@ class Graph(DiGraph):
         self.model: Model = Model({"": opset}) if parent is None else parent.model
         self.owner: Node | None = None
         self.cannot_run = False  # a body that holds a contradiction, which rules therefore leave alone
+        self.positive: dict[Dim, None] = {}  # outer sizes that are at least 1 if this body runs
         self.is_being_edited = False
         self.header = onnx.GraphProto()  # name, doc string and metadata
         self.inputs: list[Input] = []

@@ -41,11 +41,12 @@ def infer_body(body: Graph, inputs: Callable[[], Sequence[Info]] = list) -> list
 
     A body may never run, so a contradiction in it is no error: the node's outputs are just unknown.
     """
-    with Facts.scope(nested=True):
+    with Facts.scope(nested=True) as facts:
         infos = inputs()
         if len(infos) != len(body.inputs):
             raise ModelError(f"its body takes {len(body.inputs)} inputs, but is given {len(infos)}")
         _infer_scope(body, infos, tolerant=True)
+        body.positive |= facts.positive
     return [value.info for value in body.outputs]
 
 

@@ -28,6 +28,7 @@ class Facts:
         self.zero: list[Dim] = []  # each is 0 on every input that the graph runs on
         self.non_negative: list[Dim] = []
         self.broadcasts: list[tuple[Dim, Dim]] = []  # pairs that are equal unless one is 1
+        self.positive: dict[Dim, None] = {}  # of outer symbols: at least 1 where this scope runs, and only there
 
     @staticmethod
     @contextmanager
@@ -71,6 +72,8 @@ def require_at_least(dim: Dim, least: Dim, what: str) -> None:
     if low < 0 and isinstance(gap, Expr) and (facts := _provable(gap)):
         facts.non_negative.append(gap)
         _prove_non_negative(gap)
+    elif low < 0 and least == 1 and (facts := _current.get()):
+        facts.positive[dim] = None
 
 
 def _prove_non_negative(gap: Dim) -> None:

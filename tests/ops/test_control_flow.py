@@ -140,3 +140,17 @@ def test_a_loop_with_nothing_but_a_limit_keeps_two_inputs():
     text = """(int64 n, float[2] x) => (y) {
         y = Loop<body = b(int64 i, bool c) => (bool d, float[2] r) { d = Identity(c) r = Relu(x) }>(n, "") }"""
     assert_rewrites(text, to="Loop Relu", feeds=[{"n": np.array(2), "x": np.ones(2, "f")}])
+
+
+def test_a_branch_in_a_loop_proves_nothing_of_the_first_trip():
+    text = """(float[1,1,N] x, int64 trips) => (float[1,1,?] y) {
+        y = Loop(trips, , x) <body = trip (int64 i, bool go, float[1,1,?] p) => (bool again, float[1,1,?] q) {
+            again = Identity(go)
+            later = Cast<to=9>(i)
+            row = If(later) <
+                then_branch = a () => (float[1,1,?] t) { t = Conv(p, w) },
+                else_branch = b () => (float[1,1,?] e) { e = Identity(w) }>
+            q = Concat<axis=2>(p, row) }> }"""
+    feeds = [{"x": np.ones((1, 1, 0), "f"), "trips": np.array(2)}]
+    graph = assert_infers(text, resolved=False, feeds=feeds, w=np.ones((1, 1, 1), "f"))
+    assert not any(graph.inputs[0].value.shape[2] in scope.positive for scope in graph.scopes())
