@@ -80,7 +80,11 @@ def stacks(x):
     for item in (x, x * 2, x + 1):
         items = raw.TensorListPushBack(input_handle=items, tensor=item)
     items, last = raw.TensorListPopBack(input_handle=items, element_shape=[-1, 3], **kind)
-    return last, raw.TensorListStack(input_handle=items, element_shape=[-1, 3], **kind)
+    scattered = raw.TensorListScatterV2(tensor=x[:2], indices=[2, 0], element_shape=[3], num_elements=-1)
+    joined, _ = raw.TensorListConcatV2(
+        input_handle=scattered, element_shape=[3], leading_dims=tf.zeros(0, tf.int64), **kind
+    )
+    return joined, last, raw.TensorListStack(input_handle=items, element_shape=[-1, 3], **kind)
 
 
 @case("switches", x=ROWS)

@@ -109,6 +109,18 @@ def resizing_more(x, boxes, images):
     return cubic, crops, tf.image.resize(tf.cast(x * 50 + 100, tf.uint8), [4, 4])
 
 
+@case(x=real(1, 14, 2, 1), y=real(1, "h", "w", 1))
+def nearest_ties(x, y):
+    """At the first sizes, ONNX's Resize would pick other pixels."""
+    settings = [
+        ([2, 82], {}),
+        ([5, 41], {"half_pixel_centers": True}),
+        ([28, 3], {}),
+        ([27, 5], {"align_corners": True}),
+    ]
+    return [raw.ResizeNearestNeighbor(images=each, size=size, **mode) for each in (x, y) for size, mode in settings]
+
+
 def _corners(x):
     return tf.concat([x[..., :2], x[..., :2] + x[..., 2:] + 0.3], -1)
 

@@ -38,6 +38,15 @@ class Classifier(_Network):
         return layers.Dense(5)(layers.Reshape([12])(layers.GlobalAveragePooling2D(keepdims=True)(x)))
 
 
+@case("frozen int8", x=real("n", 9, 8, 2))
+class Dilated(_Network):
+    shape = (None, 9, 8, 2)
+
+    def build(self, x):
+        x = layers.DepthwiseConv2D(3, padding="same", dilation_rate=3, activation="relu")(x)
+        return layers.Conv2D(3, 3, padding="same", dilation_rate=2)(x)
+
+
 @case("dynamic", ids=whole("n", 3, high=80))
 class Embedding(_Network):
     shape, dtype = (None, 3), "int32"

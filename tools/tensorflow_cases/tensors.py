@@ -285,3 +285,42 @@ def random(x):
     """Only their shapes and ranges can be compared."""
     shape = tf.shape(x)
     return tf.floor(tf.random.uniform(shape)), tf.abs(tf.random.normal(shape)) < 100
+
+
+@case("graph", x=real("n", 5, low=0.1))
+def random_more(x):
+    drawn = tf.random.uniform(tf.shape(x), 3, 6, tf.int32)
+    return (drawn >= 3) & (drawn < 6), tf.random.categorical(tf.pad(x, [[0, 0], [0, 1]], constant_values=900), 2)
+
+
+@case("graph saved", x=real("n", 6, step=0.5), at=whole("n", high=6))
+def memberships(x, at):
+    return math.in_top_k(at, x, 2), raw.ListDiff(x=x[0], y=x[1])
+
+
+@case("graph", x=real("n", 3, 9))
+def symmetric_rounding(x):
+    rounded = tf.quantization.quantize_and_dequantize
+    return [
+        tf.quantization.quantize_and_dequantize_v2(x, 0.0, 0.0),
+        rounded(x, -1.3, 0.7, range_given=True, num_bits=4, round_mode="HALF_UP"),
+        rounded(x, [-0.3, -1, -2], [0.9, 1, 0.4], range_given=True, narrow_range=True, axis=1),
+        rounded(tf.abs(x), [0.0] * 3, [0.0] * 3, signed_input=False, num_bits=3, axis=1),
+    ]
+
+
+@case("graph", x=real("n", 48))
+def masked_spectrum(x):
+    frames = tf.signal.stft(x, 16, 8)
+    changed = frames * tf.cast(tf.sigmoid(tf.abs(frames)), tf.complex64) + frames * frames - math.conj(frames)
+    return tf.signal.inverse_stft(changed, 16, 8)
+
+
+@case("graph", x=real("n", 4, 2), at=whole(2, 3, 2, high=2))
+def deep_scatters(x, at):
+    old = raw.BatchToSpace(
+        input=raw.SpaceToBatch(input=x[..., None], paddings=[[0, 2], [1, 1]], block_size=2),
+        crops=[[1, 0], [0, 1]],
+        block_size=2,
+    )
+    return tf.tensor_scatter_nd_add(x, at, weights(2, 3, 2)), math.unsorted_segment_sum(x[:2, :3], at[..., 0], 2), old

@@ -17,11 +17,13 @@ _PORTS = {
     "CombinedNonMaxSuppression": "nmsed_boxes nmsed_scores nmsed_classes valid_detections",
     "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3": """y batch_mean batch_variance reserve_space_1 reserve_space_2
         reserve_space_3""",
+    "ListDiff": "out idx",
     "Merge": "output value_index",
     "NonMaxSuppressionV4": "selected_indices valid_outputs",
     "NonMaxSuppressionV5": "selected_indices selected_scores valid_outputs",
     "Switch": "output_false output_true",
     "TensorArrayV3": "handle flow",
+    "TensorListConcatV2": "tensor lengths",
     "TensorListPopBack": "output_handle tensor",
     "TopK TopKV2": "values indices",
     "Unique UniqueWithCounts": "y idx count",

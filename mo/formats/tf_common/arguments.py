@@ -6,8 +6,6 @@ from functools import cache, partial
 from types import NoneType
 from typing import Annotated, Any, NamedTuple, TypeAlias, get_args, get_type_hints
 
-import numpy as np
-
 from mo.errors import ModelError
 from mo.formats.tf_common.scope import Complex, Held, Scope
 from mo.ir import SMALL, Value
@@ -18,7 +16,9 @@ _Reader: TypeAlias = Callable[[Scope, Any], Any]
 def as_tensor(build: Scope, given: Any) -> Value:
     if isinstance(given, Complex):
         raise ModelError("complex numbers are not supported here")
-    return given if isinstance(given, Value) else build.constant(_numbers(float, build, given))
+    if not isinstance(given, Value):
+        raise ModelError("must be a tensor")
+    return given
 
 
 def _complex(build: Scope, given: Any) -> Complex:
@@ -55,7 +55,7 @@ def _vector(build: Scope, given: Any) -> Value:
 
 
 def _scalar(build: Scope, given: Any) -> Value:
-    return build.scalar(given) if isinstance(given, Value) else build.constant(np.array(_number(int, build, given)))
+    return build.scalar(build.constant(given) if isinstance(given, int | float) else as_tensor(build, given))
 
 
 Vector: TypeAlias = Annotated[Value, "int64 with one axis, constant or not"]

@@ -112,6 +112,7 @@ RESULT_TYPES = {
     "ARG_MAX": ("output_type", 0),
     "ARG_MIN": ("output_type", 0),
     "CAST": ("DstT", 0),
+    "MULTINOMIAL": ("output_dtype", 0),
     "SHAPE": ("out_type", 0),
     "TOPK_V2": ("index_type", 1),
     "UNIQUE": ("out_idx", 1),

@@ -12,6 +12,7 @@ from mo.formats.tf_common.node_defs import Attributes, parse_node
 from mo.formats.tf_common.program import DEEPEST, Block, Operation
 from mo.formats.tf_common.translation import TRANSLATIONS
 from mo.formats.tflite import schema
+from mo.formats.tflite.dilations import join_dilations
 from mo.formats.tflite.tables import DAMAGED, UINT32, UINT64, Table
 from mo.formats.tflite.tensors import Stored
 from mo.formats.translating import translating
@@ -73,7 +74,9 @@ class Subgraph:
         self._made.update(tensor.name for tensor in inputs)
         for operator in self._table.tables(3):
             self._operator(operator)
-        return Block([tensor.name for tensor in inputs], self._operations, list(map(self._codes, outputs)))
+        block = Block([tensor.name for tensor in inputs], self._operations, list(map(self._codes, outputs)))
+        join_dilations(block)
+        return block
 
     def _fresh(self, wanted: str) -> str:
         name = f"{wanted}_{len(self._names)}" if wanted in self._names else wanted

@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import onnx.printer
 import pytest
 
 import mo
@@ -41,3 +42,41 @@ def kinds(model):
 
 def test_matches_the_framework(converted, case_name):
     converted(case_name)
+
+
+@pytest.mark.parametrize("name", ["recurrent-saved", "recurrent-frozen", "recurrentfixed-lite"])
+def test_keras_layers_become_recurrent_nodes(converted, name):
+    text = onnx.printer.to_text(converted(name))
+    assert [text.count(f"= {kind} ") for kind in ("Loop", "LSTM", "GRU", "RNN")] == [0, 3, 2, 1]
+
+
+@pytest.mark.parametrize("form", ["frozen", "saved", "lite", "float16", "int8"])
+def test_only_the_input_is_transposed(converted, form):
+    assert kinds(converted(f"classifier-{form}")).count("Transpose") == 1
+
+
+def test_a_quantized_table_is_not_dequantized_whole(converted):
+    model = converted("embedding-dynamic")
+    assert "DequantizeLinear" not in kinds(model)[: kinds(model).index("Gather")]
+
+
+def test_sums_by_index_do_not_use_scatter_nd(converted):
+    """onnxruntime's loses updates to one place when several threads make them."""
+    assert "ScatterND" not in kinds(converted("deep_scatters-graph"))
+
+
+@pytest.mark.parametrize(("name", "opset"), [("classifier-int8", 17), ("integers-lite", 18), ("classifier-int16", 21)])
+def test_default_opset(converted, name, opset):
+    assert converted(name).opset_import[0].version == opset
+
+
+@pytest.mark.parametrize("opset", [13, 23])
+@pytest.mark.parametrize("name", ["classifier-int8", "convolutions-graph", "loops-switches", "resizing-lite"])
+def test_another_opset(converted, name, opset):
+    assert converted(name, opset=opset).opset_import[0].version == opset
+
+
+@pytest.mark.parametrize("form", ["frozen", "int8"])
+def test_dilated_convolutions_are_one_node_each(converted, form):
+    found = kinds(converted(f"dilated-{form}"))
+    assert [found.count(kind) for kind in ("Conv", "Transpose", "Reshape", "Pad")] == [2, 2, 0, 0]

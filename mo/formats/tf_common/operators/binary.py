@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable
 from functools import reduce
 
-from mo.formats.tf_common.scope import Scope
+from mo.formats.tf_common.arguments import as_tensor
+from mo.formats.tf_common.scope import Complex, Held, Scope
 from mo.formats.tf_common.translation import translates
 from mo.ir import Value, dtypes
 
@@ -71,9 +72,6 @@ def _shift_right(build: Scope, x: Value, count: Value) -> Value:
     return build.select(build.Greater(count, most), build.Neg(build.cast(build.Less(x, 0), x.dtype)), shifted)
 
 
-_binary("Add AddV2 ADD", "Add")
-_binary("Sub SUB", "Sub")
-_binary("Mul MUL", "Mul")
 _binary("Div RealDiv DIV", "Div")
 _binary("Pow POW", "Pow")
 _binary("Maximum MAXIMUM", "Max")
@@ -102,6 +100,26 @@ _binary("BitwiseOr", _bitwise("BitwiseOr"))
 _binary("BitwiseXor BITWISE_XOR", _bitwise("BitwiseXor"))
 _binary("LeftShift", lambda build, x, count: build.Mul(x, _power_of_two(build, count)))
 _binary("RightShift RIGHT_SHIFT", _shift_right)
+
+
+def _sum(names: str, kind: str) -> None:
+    @translates(names)
+    def translate(build: Scope, x: Held, y: Held) -> Held:
+        if isinstance(x, Complex) and isinstance(y, Complex):
+            return Complex(*(build.node(kind, pair).output for pair in ((x.real, y.real), (x.imaginary, y.imaginary))))
+        return build.node(kind, [as_tensor(build, x), as_tensor(build, y)]).output
+
+
+_sum("Add AddV2 ADD", "Add")
+_sum("Sub SUB", "Sub")
+
+
+@translates("Mul MUL")
+def multiply(build: Scope, x: Held, y: Held) -> Held:
+    if isinstance(x, Complex) and isinstance(y, Complex):
+        real = build.Sub(build.Mul(x.real, y.real), build.Mul(x.imaginary, y.imaginary))
+        return Complex(real, build.Add(build.Mul(x.real, y.imaginary), build.Mul(x.imaginary, y.real)))
+    return build.Mul(as_tensor(build, x), as_tensor(build, y))
 
 
 @translates("AddN ADD_N AccumulateNV2")

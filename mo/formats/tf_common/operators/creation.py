@@ -104,3 +104,15 @@ def uniform(build: Scope, sizes: Vector, *, dtype: int = dtypes.FLOAT) -> Value:
 @translates("RandomStandardNormal RANDOM_STANDARD_NORMAL")
 def normal(build: Scope, sizes: Vector, *, dtype: int = dtypes.FLOAT) -> Value:
     return build.RandomNormalLike(build.fill(sizes, 0, dtype))
+
+
+@translates("RandomUniformInt")
+def uniform_integers(build: Scope, sizes: Vector, low: Scalar, high: Scalar) -> Value:
+    count = build.Sub(high, low)
+    drawn = build.Mul(uniform(build, sizes, dtype=dtypes.DOUBLE), build.cast(count, dtypes.DOUBLE))
+    return build.Add(build.Min(build.cast(drawn, low.dtype), build.Sub(count, 1)), low)
+
+
+@translates("Multinomial MULTINOMIAL")
+def sample(build: Scope, logits: Value, count: int, *, output_dtype: int = dtypes.INT64) -> Value:
+    return build.Multinomial(build.cast(logits, dtypes.FLOAT), sample_size=count, dtype=output_dtype)

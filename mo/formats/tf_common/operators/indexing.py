@@ -49,9 +49,20 @@ def true_places(build: Scope, x: Value) -> Value:
 
 
 def _scattered(build: Scope, x: Value, indices: Value, updates: Value, reduction: str | None) -> Value:
+    """Updates that may meet go element by element: in onnxruntime's ScatterND, threads then lose some."""
+    indices = build.cast(indices, dtypes.INT64)
+    if reduction is None:
+        return build.ScatterND(x, indices, updates)
     if reduction in ("max", "min"):
         build.prefer_opset(18)
-    return build.ScatterND(x, build.cast(indices, dtypes.INT64), updates, reduction=reduction)
+    if not isinstance(depth := indices.shape[-1], int) or not 0 < depth <= x.rank:
+        raise ModelError("the length of its indices is not known, or does not suit the rank")
+    if depth > 1:
+        steps = build.vector(*(build.ReduceProd(build.sizes(x, axis + 1, depth)) for axis in range(depth - 1)), 1)
+        indices = build.ReduceSum(build.Mul(indices, steps), [-1])
+    rows, updates = build.merge_axes(x, 0, depth), build.merge_axes(build.Unsqueeze(updates, [0]), 0, indices.rank)
+    places = build.Expand(build.trailing(build.flat(indices), rows.rank - 1), build.Shape(updates))
+    return build.Reshape(build.ScatterElements(rows, places, updates, reduction=reduction), build.Shape(x), allowzero=1)
 
 
 def _scatter(name: str, reduction: str | None) -> None:

@@ -3,6 +3,7 @@
 A list that nothing has been written to has size 1 wherever its items' size is open, and a write expands it.
 """
 
+from mo.errors import ModelError
 from mo.formats.tf_common.arguments import Vector
 from mo.formats.tf_common.scope import Scope
 from mo.formats.tf_common.translation import translates
@@ -70,6 +71,21 @@ def write(
 @translates("TensorListScatterIntoExistingList")
 def write_rows(build: Scope, items: Value, rows: Value, indices: Vector) -> Value:
     return _written(build, items, indices, rows, grows=True)
+
+
+@translates("TensorListScatterV2")
+def from_rows(build: Scope, rows: Value, indices: Vector, item_shape: Value, length: Vector) -> Value:
+    """A length of -1 leaves it to the indices."""
+    return write_rows(
+        build, build.fill(build.vector(build.Max(length, 0), build.sizes(rows, 1)), 0, rows.dtype), rows, indices
+    )
+
+
+@translates("TensorListConcatV2")
+def concatenate(build: Scope, items: Value, item_shape: Value) -> Value:
+    if item_shape.rank == 0 or (item_shape.ints or [-1])[0] == -1:
+        raise ModelError("items that may differ in length are not supported")
+    return build.merge_axes(items, 0, 2)
 
 
 @translates("TensorListPushBack")

@@ -51,6 +51,12 @@ def _check_blocks(x: Value, blocks: list[int]) -> None:
         raise ModelError(f"the blocks {blocks} do not suit {x.rank} axes")
 
 
+@translates("SpaceToBatch BatchToSpace")
+def square_blocks(build: Scope, x: Value, widths: Value, *, block_size: int) -> Value:
+    move = space_to_batch if build.operation.type == "SpaceToBatch" else batch_to_space
+    return move(build, x, [block_size] * 2, widths)
+
+
 @translates("SpaceToBatchND SPACE_TO_BATCH_ND")
 def space_to_batch(build: Scope, x: Value, blocks: list[int], widths: Value) -> Value:
     """The place within a block becomes the outer part of the batch."""

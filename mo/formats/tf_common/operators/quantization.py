@@ -82,3 +82,39 @@ def fake_quantize(
     shifted = build.Sub(build.Max(build.Min(x, high), low), low)
     codes = build.Floor(build.Add(build.Mul(shifted, build.Reciprocal(scale)), 0.5))
     return build.Add(build.Mul(codes, scale), low)
+
+
+@translates("QuantizeAndDequantizeV2 QuantizeAndDequantizeV4")
+def round_symmetrically(
+    build: Scope,
+    x: Value,
+    low: Value,
+    high: Value,
+    num_bits: int = 8,
+    *,
+    signed_input: bool = True,
+    range_given: bool = False,
+    narrow_range: bool = False,
+    round_mode: str = "HALF_TO_EVEN",
+    axis: int = -1,
+) -> Value:
+    """The scale is the finest at which both ends of the range have a code. An axis of -1 means one range for all."""
+    if not 2 <= num_bits <= 16:
+        raise ModelError(f"it cannot round to {num_bits} bits")
+    if range_given:
+        low, high = (build.trailing(end, 0 if axis == -1 else x.rank - 1 - axis) for end in (low, high))
+    else:
+        others = [at for at in range(x.rank) if at != axis]
+        low, high = (build.ReduceMin(x, others), build.ReduceMax(x, others)) if others else (x, x)
+    half, largest = 1 << num_bits - 1, float(np.finfo(np.float32).max)
+    first, last = (narrow_range - half, half - 1) if signed_input else (0, 2 * half - 1)
+    from_low, from_high = (
+        build.Where(build.Greater(build.Mul(end, code), 0), build.Div(code, end), largest)
+        for end, code in ((low, first), (high, last))
+    )
+    by_low = build.Less(from_low, from_high)
+    step = build.Where(by_low, build.Div(low, first or 1), build.Div(high, last))
+    if range_given:
+        x = build.Max(build.Min(x, build.Mul(step, last)), build.Where(by_low, low, build.Mul(step, first)))
+    codes = build.Mul(x, build.Min(from_low, from_high))
+    return build.Mul(build.Round(codes) if round_mode == "HALF_TO_EVEN" else build.Floor(build.Add(codes, 0.5)), step)

@@ -91,6 +91,20 @@ def unique(build: Scope, x: Value, *, out_idx: int = dtypes.INT32) -> list[Value
     return [build.cast(values, x.dtype), *(build.cast(each, out_idx) for each in numbers)]
 
 
+@translates("InTopKV2")
+def is_among_top(build: Scope, scores: Value, targets: Vector, k: Scalar) -> Value:
+    """All that tie at the last place count."""
+    own = build.GatherElements(scores, build.trailing(targets, 1), axis=1)
+    return build.Less(build.ReduceSum(build.cast(build.Greater(scores, own), k.dtype), [1], keepdims=0), k)
+
+
+@translates("ListDiff")
+def without(build: Scope, x: Value, y: Value, *, out_idx: int = dtypes.INT32) -> tuple[Value, Value]:
+    matches = build.ReduceSum(build.cast(build.Equal(build.trailing(x, 1), y), dtypes.INT32), [1], keepdims=0)
+    places = build.flat(build.NonZero(build.Equal(matches, 0)))
+    return build.Gather(x, places), build.cast(places, out_idx)
+
+
 def _search(name: str, comparison: str) -> None:
     @translates(name)
     def translate(build: Scope, rows: Value, sought: Value, *, out_type: int = dtypes.INT32) -> Value:

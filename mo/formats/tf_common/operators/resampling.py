@@ -3,16 +3,20 @@
 from typing import Any
 
 from mo.formats.tf_common.arguments import Vector
+from mo.formats.tf_common.nearest import NearestPixels
 from mo.formats.tf_common.scope import Scope
 from mo.formats.tf_common.translation import translates
 from mo.ir import Value, dtypes
 
 
+def _coordinates(corners: bool, centres: bool) -> str:
+    return "half_pixel" if centres else "align_corners" if corners else "asymmetric"
+
+
 def _resized(build: Scope, x: Value, size: Value, corners: bool, centres: bool, **attributes: Any) -> Value:
     x = build.images(x)
-    coordinates = "half_pixel" if centres else "align_corners" if corners else "asymmetric"
     sizes = build.vector(build.sizes(x, 0, 2), size)
-    y = build.Resize(x, None, None, sizes, coordinate_transformation_mode=coordinates, **attributes)
+    y = build.Resize(x, None, None, sizes, coordinate_transformation_mode=_coordinates(corners, centres), **attributes)
     return build.in_layout(y, "NHWC")
 
 
@@ -35,8 +39,8 @@ def bicubic(
 def nearest(
     build: Scope, x: Value, size: Vector, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> Value:
-    rounding = "round_prefer_ceil" if align_corners or half_pixel_centers else "floor"
-    return _resized(build, x, size, align_corners, half_pixel_centers, mode="nearest", nearest_mode=rounding)
+    attributes = {"coordinates": _coordinates(align_corners, half_pixel_centers)}
+    return build.in_layout(build.node(NearestPixels, [build.images(x), size], attributes).output, "NHWC")
 
 
 def _sampled_at(build: Scope, low: Value, high: Value, last: Value, count: int) -> Value:

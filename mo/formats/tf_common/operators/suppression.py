@@ -18,7 +18,7 @@ def _padded(build: Scope, x: Value, length: Value | int) -> Value:
 
 @translates("NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3")
 def suppress(
-    build: Scope, boxes: Value, scores: Value, most: Vector, iou_threshold: Value, least_score: Value | None
+    build: Scope, boxes: Value, scores: Value, most: Vector, iou_threshold: Scalar, least_score: Value | None
 ) -> Value:
     boxes, scores, overlap = (build.cast(each, dtypes.FLOAT) for each in (boxes, scores, iou_threshold))
     least = least_score and build.cast(least_score, dtypes.FLOAT)

@@ -51,7 +51,7 @@ def cast(build: Scope, x: Held, *, DstT: int) -> Held:
 
 
 @translates("Identity StopGradient PreventGradient Snapshot CheckNumerics EnsureShape", moves=True)
-@translates("PlaceholderWithDefault", moves=True)
+@translates("PlaceholderWithDefault Print DeepCopy", moves=True)
 def identity(build: Scope, x: Value) -> Value:
     """A node, so that --input and --output find its name."""
     return build.Identity(x)
