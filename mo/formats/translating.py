@@ -135,9 +135,6 @@ class Translator(Builder):
         first, second = self.nested(), self.nested()
         return self.If(condition, then_branch=first.body([then(first)]), else_branch=second.body([otherwise(second)]))
 
-    def cast(self, x: Value, dtype: int) -> Value:
-        return x if x.dtype == dtype else self.Cast(x, to=dtype)
-
     def scalar(self, x: Value) -> Value:
         """A tensor's one element, with no axes."""
         return x if x.info.shape == () else self.Reshape(x, [])

@@ -154,7 +154,7 @@ def test_no_file_is_open_when_it_is_replaced_on_windows(source, monkeypatch):
 def test_names_that_are_not_utf8(source):
     odd = source.parent / os.fsdecode(b"caf\xe9") / os.fsdecode(b"mod\xe8le.onnx")
     convert(source, odd)
-    convert(odd, odd)
+    assert mo.convert_model(odd, odd, external_data=True).verdict.status is mo.Status.PASSED
     assert_whole(odd)
 
 

@@ -47,6 +47,11 @@ def multiclass_nms(
     low, high = build.split(boxes, [2, 2], -1)
     if normalized:
         candidates = _without_touching_lines(build, low, high, candidates, least)
+    else:
+        build.warn(
+            "multiclass_nms with normalized=False counts boxes that are less than a pixel apart as overlapping, "
+            "where Paddle does not; among boxes of a few pixels, it may keep others"
+        )
     extents = build.Concat(low, build.Max(low, high if normalized else build.Add(high, 1)), axis=-1)
     picks = build.NonMaxSuppression(extents, candidates, build.sizes(scores, 2), overlap, least)
     picks = best_in_each_image(build, picks, scores, keep_top_k)

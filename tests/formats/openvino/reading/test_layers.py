@@ -66,6 +66,8 @@ case("BitwiseLeftShift-15 BitwiseRightShift-15", WHOLE, i32([0, 1, 2, 3]))
 case("BitwiseNot-13", WHOLE)
 case("BitwiseNot-13 LogicalNot-1", TRUTH)
 case("LogicalAnd-1 LogicalOr-1 LogicalXor-2 BitwiseXor-13", TRUTH, OTHER_TRUTH)
+case("Power-1 Maximum-1", Fed(np.int16([3, -2, 0])), np.int16(2))
+case("Add-1", fixed(X.array), drawn(4), **{"auto_broadcast": "pdpd", "auto_broadcast.auto_broadcast_axis": 1})
 case("Power-1", fed(5, low=0.1), fed(5))
 case("Select-1", TRUTH, OTHER_TRUTH, TRUTH)
 case("Select-1", TRUTH, Fed(np.int8([1, -2, 3, 4])), np.int8(-7))
@@ -129,6 +131,14 @@ for kind, sizes in product(("DFT-7", "IDFT-7", "IRDFT-9"), ([], [[3, 4]], [[2, 5
 case("DFT-7", fixed(drawn(3, 5, 2)), [0, 1], [-1, 7])
 case("RDFT-9", fixed(X.array), [1, 2])
 case("RDFT-9", fixed(X.array), [-1], [4])
+for signal, transposed in ((drawn(2, 20), True), (drawn(20), False)):
+    case("STFT-15", fixed(signal), drawn(5), 8, 3, transpose_frames=transposed)
+TABLE, ROWS = drawn(5, 2), fixed([4, 0, 2, 2])
+case("EmbeddingBagPackedSum-3", TABLE, fixed([[4, 0], [2, 2]]), drawn(2, 2))
+case("EmbeddingBagPacked-15", TABLE, fixed([[4, 0], [2, 2]]), reduction="mean")
+case("EmbeddingBagOffsetsSum-3", TABLE, ROWS, [0, 1, 1], 3, drawn(4))
+case("EmbeddingBagOffsets-15", TABLE, ROWS, [0, 1, 1], reduction="mean")
+case("EmbeddingSegmentsSum-3", TABLE, ROWS, [0, 0, 2, 2], 4, 1)
 
 # Shapes
 case("ShapeOf-3", X, output_type="i32")

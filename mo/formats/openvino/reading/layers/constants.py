@@ -38,8 +38,12 @@ def constant(build: Scope, *, element_type: str, shape: list[int], offset: int, 
         raise ModelError(f"the weights file {source.path} is cut short, or belongs to another model")
     tensor = _tensor(source, offset, size, element_type, checked_shape(shape, build.layer.name))
     build.graph.model.half_weights |= tensor.dtype == dtypes.FLOAT16
-    if tensor.size > SMALL and tensor.dtype in _OPSETS:  # too large to be unpacked by folding
+    if tensor.dtype in _OPSETS and tensor.size > SMALL:
         build.prefer_opset(_OPSETS[tensor.dtype])
+    elif tensor.dtype in _OPSETS:  # not worth a later opset
+        tensor = ArrayTensor(
+            tensor.array().astype({"i4": np.int8, "u4": np.uint8, "nf4": np.uint8}.get(element_type, np.float32))
+        )
     value = build.graph.constant(settled(tensor), name=build.layer.name or None)
     if element_type == "nf4":
         return build.Gather(_NORMAL_FLOATS, build.cast(value, dtypes.INT32))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mo.errors import ModelError
+from mo.formats.openvino.reading.elements import whole_number
 from mo.formats.openvino.reading.layers.quantization import dequantized, retyped
 from mo.formats.openvino.reading.scope import LAYERS, DType, Scope
 from mo.ir import Value, dtypes
@@ -25,13 +25,26 @@ def _unary(name: str, formula: str | _Formula) -> None:
 def _binary(name: str, formula: str | _Formula) -> None:
     @LAYERS.of(name)
     def translate(build: Scope, x: Value, y: Value, *, auto_broadcast: str = "numpy") -> Value:
-        _require_numpy(auto_broadcast)
+        y = _aligned(build, x, y, auto_broadcast)
         return build.node(formula, [x, y]).output if isinstance(formula, str) else formula(build, x, y)
 
 
-def _require_numpy(auto_broadcast: str) -> None:
-    if auto_broadcast not in ("numpy", "none", "explicit"):
-        raise ModelError(f"broadcasting as {auto_broadcast!r} is not supported")
+def _aligned(build: Scope, x: Value, y: Value, auto_broadcast: str) -> Value:
+    """`y` as numpy would broadcast it. As in Paddle, it may start at any axis of `x`."""
+    if not {"numpy": False, "none": False, "explicit": False, "pdpd": True}[auto_broadcast]:
+        return y
+    axis = whole_number(build.layer.attributes.get("auto_broadcast.auto_broadcast_axis", "-1"), least=-1)
+    return y if axis == -1 else build.trailing(y, x.rank - y.rank - axis)
+
+
+def _widened(kind: str) -> _Formula:
+    """onnxruntime has some operators only for the wider integers."""
+
+    def formula(build: Scope, x: Value, y: Value) -> Value:
+        wide = dtypes.INT32 if x.dtype in dtypes.INTEGERS and dtypes.bits(x.dtype) < 32 else x.dtype
+        return build.cast(build.node(kind, [build.cast(x, wide), build.cast(y, wide)]).output, x.dtype)
+
+    return formula
 
 
 def _bitwise(kind: str) -> _Formula:
@@ -81,9 +94,9 @@ for _kind in ("And", "Or", "Xor"):
     _binary(f"Logical{_kind}", _kind)
     _binary(f"Bitwise{_kind}", _bitwise(_kind))
 _binary("Subtract", "Sub")
-_binary("Maximum", "Max")
-_binary("Minimum", "Min")
-_binary("Power", "Pow")
+_binary("Maximum", _widened("Max"))
+_binary("Minimum", _widened("Min"))
+_binary("Power", _widened("Pow"))
 _binary("GreaterEqual", "GreaterOrEqual")
 _binary("LessEqual", "LessOrEqual")
 _binary("BitwiseLeftShift", _shift("LEFT"))
@@ -97,15 +110,14 @@ _binary("FloorMod", Scope.remainder)
 
 @LAYERS.of("Divide")
 def divide(build: Scope, x: Value, y: Value, *, auto_broadcast: str = "numpy", m_pythondiv: bool = True) -> Value:
-    _require_numpy(auto_broadcast)
+    y = _aligned(build, x, y, auto_broadcast)
     are_sizes = all(each.dims and all(surely_at_least(dim, 0) for dim in each.dims) for each in (x, y))
     return build.floor_divide(x, y) if m_pythondiv and x.dtype in dtypes.SIGNED and not are_sizes else build.Div(x, y)
 
 
 @LAYERS.of("Select")
 def select(build: Scope, condition: Value, x: Value, y: Value, *, auto_broadcast: str = "numpy") -> Value:
-    _require_numpy(auto_broadcast)
-    return build.select(condition, x, y)
+    return build.select(_aligned(build, y, condition, auto_broadcast), _aligned(build, y, x, auto_broadcast), y)
 
 
 @LAYERS.of("Convert")

@@ -43,3 +43,13 @@ def to_real(build: Scope, x: Value, axes: Value, sizes: Value | None = None) -> 
     factors = build.reshape(build.cast(factors, x.dtype), -1, *[1] * (x.rank - 2 - last), 2)
     whole = build.Mul(build.Gather(x, build.Min(sources, build.Sub(stored, 1)), axis=last), factors)
     return build.Gather(build.DFT(whole, None, last, inverse=1), 0, axis=-1)
+
+
+@LAYERS.of("STFT")
+def short_time(build: Scope, x: Value, window: Value, size: Value, step: Value, *, transpose_frames: bool) -> Value:
+    size, step = (build.scalar(build.indices(each)) for each in (size, step))
+    missing = build.Sub(size, build.size(window, 0))
+    centered = build.Pad(window, build.vector(before := build.Div(missing, 2), build.Sub(missing, before)))
+    y = build.STFT(build.trailing(build.Unsqueeze(x, [0]) if x.rank == 1 else x, 1), step, centered, size)
+    y = build.move_axis(y, 1, 2) if transpose_frames else y
+    return build.Squeeze(y, [0]) if x.rank == 1 else y
