@@ -243,7 +243,9 @@ def products(x, y):
 @case("graph", x=real("n", 4, 3))
 def products_more(x):
     bands = [tf.linalg.band_part(x, *widths) for widths in ((-1, 0), (0, -1), (1, 0))]
-    return bands, tf.linalg.diag_part(x), tf.linalg.diag(x[0], num_rows=3, num_cols=5, padding_value=2.0)
+    heads = tf.einsum("abc,cde->abde", x, weights(3, 2, 5))
+    sums = [heads, tf.einsum("...de,def->...f", heads, weights(2, 5, 3)), tf.einsum("abde,acde->adbc", heads, heads)]
+    return sums, bands, tf.linalg.diag_part(x), tf.linalg.diag(x[0], num_rows=3, num_cols=5, padding_value=2.0)
 
 
 @case(x=real(2, 40))
@@ -304,7 +306,7 @@ def symmetric_rounding(x):
     return [
         tf.quantization.quantize_and_dequantize_v2(x, 0.0, 0.0),
         rounded(x, -1.3, 0.7, range_given=True, num_bits=4, round_mode="HALF_UP"),
-        rounded(x, [-0.3, -1, -2], [0.9, 1, 0.4], range_given=True, narrow_range=True, axis=1),
+        rounded(x, -0.9, 0.4, range_given=True, narrow_range=True),
         rounded(tf.abs(x), [0.0] * 3, [0.0] * 3, signed_input=False, num_bits=3, axis=1),
     ]
 

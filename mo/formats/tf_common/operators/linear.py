@@ -1,10 +1,15 @@
 """Matrix products, and the diagonals of matrices."""
 
+import re
+
 from mo.errors import ModelError
 from mo.formats.tf_common.arguments import Scalar
 from mo.formats.tf_common.scope import Scope
 from mo.formats.tf_common.translation import translates
 from mo.ir import Value, dtypes
+
+# A dense layer, in which the last axes of one operand meet the first of the other.
+_DENSE = re.compile(r"(?P<kept>[.\w]{0,9}?)(?P<summed>\w{1,9}),(?P=summed)(?P<new>\w{1,9})->(?P=kept)(?P=new)")
 
 
 @translates("BatchMatMul BatchMatMulV2 BatchMatMulV3 BATCH_MATMUL")
@@ -36,6 +41,13 @@ def dense(
 @translates("Einsum")
 def einsum(build: Scope, *operands: Value, equation: str) -> Value:
     """As matrix products where it can be: Keras writes its dense layers and attention so, and those fuse."""
+    terms = _DENSE.fullmatch(equation)
+    if terms and all(equation.count(letter) == 2 for letter in equation if letter.isalpha()):
+        (x, weights), count = operands, len(terms["summed"])
+        if x.rank >= count and x.shape[-count:] == weights.shape[:count]:  # else a size of 1 may broadcast
+            matrix = build.merge_axes(build.merge_axes(weights, count, weights.rank), 0, count)
+            y = build.MatMul(build.merge_axes(x, x.rank - count, x.rank), matrix)
+            return build.Reshape(y, build.vector(build.sizes(y, 0, -1), build.sizes(weights, count)), allowzero=1)
     node = build.node("Einsum", operands, {"equation": equation})
     lowered = node.op.lower(node, build) if node.output.info.shape is not None else None
     return lowered if isinstance(lowered, Value) else node.output
