@@ -33,8 +33,8 @@ def merge_summed_convolutions(node: Node, build: Rewrite) -> Values:
         if (term := _smaller_convolution(other, main) or _shortcut(other, main)) is None:
             continue
         weights, bias = main.weights.array().astype(np.float64), _bias(main) + term.bias
-        window = (slice(start, start + size) for start, size in zip(term.corner, term.weights.shape[2:], strict=True))
-        weights[(..., *window)] += term.weights
+        window = map(slice, term.corner, np.add(term.corner, term.weights.shape[2:]))
+        weights[(slice(None), slice(None), *window)] += term.weights
         largest = np.finfo(dtypes.to_numpy(value.dtype)).max
         copied = main.weights.nbytes if len(main.node.inputs[1].uses) > 1 else 0
         if all((np.abs(array) <= largest).all() for array in (weights, bias)) and may_grow(build, copied):
