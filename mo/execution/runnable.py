@@ -6,6 +6,7 @@ Nothing here passes through mo's graph, so a fault in reading or writing a node 
 from __future__ import annotations
 
 import copy
+import math
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -16,10 +17,14 @@ from google.protobuf.message import EncodeError
 
 from mo.execution.arrays import Arrays
 from mo.execution.frameworks import ONNXRUNTIME
+from mo.execution.mapped_weights import Weight
 from mo.execution.worker import RunError
 from mo.formats.onnx.wire import skeleton
 from mo.formats.protobuf import field_header
+from mo.ir import dtypes
 
+_LARGE = 700 << 20  # bytes of weights, with which a conversion would near 1 GB
+_MAPPED_TYPES = (dtypes.FLOAT, dtypes.FLOAT16, dtypes.DOUBLE, dtypes.INT8, dtypes.UINT8)
 _THIS_FILE = "\0"  # no file has this name
 
 
@@ -56,9 +61,23 @@ class Runnable:
     def arguments(self, library: str | None) -> tuple[object, ...]:
         """Those of its framework's `Session`."""
         try:
-            return self.proto.SerializeToString(), os.fsencode(self.folder), library, self.optimized, self.packed
+            serialized = self.proto.SerializeToString()
         except (EncodeError, ValueError) as error:
             raise RunError("it holds more than 2 GB in memory") from error
+        weights = [] if self.packed else self._weights_to_map()
+        return serialized, os.fsencode(self.folder), library, self.optimized, self.packed, weights
+
+    def _weights_to_map(self) -> list[Weight]:
+        """None unless the model is large, as reading the pages again slows each run."""
+        weights, size, inputs = [], 0, {entry.name for entry in self.proto.graph.input}
+        for tensor in self.proto.graph.initializer:
+            place = {entry.key: entry.value for entry in tensor.external_data}
+            if "location" in place and tensor.data_type in _MAPPED_TYPES and tensor.name not in inputs:
+                file, dtype = self.folder / os.fsdecode(place["location"]), dtypes.to_numpy(tensor.data_type)
+                offset = int(place.get("offset", 0))
+                weights.append(Weight(tensor.name, os.fsencode(file), offset, dtype.str, tuple(tensor.dims)))
+                size += math.prod(tensor.dims) * dtype.itemsize
+        return weights if size > _LARGE else []
 
     def opset(self) -> int | None:
         return next((entry.version for entry in self.proto.opset_import if entry.domain in ("", "ai.onnx")), None)

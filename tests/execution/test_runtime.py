@@ -2,10 +2,12 @@
 
 import os
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from mo.execution import runnable
 from mo.execution.frameworks import ONNXRUNTIME
 from mo.execution.runnable import Runnable
 from mo.execution.runtime import AbortedError, RunError, Runtime
@@ -51,3 +53,15 @@ def test_weights_in_files_whose_names_are_not_text(tmp_path):
     (path := folder / os.fsdecode(b"m\xe8.onnx")).write_bytes(model.SerializeToString())
     with Runtime() as runtime:
         assert np.array_equal(runtime.run(Runnable.of(path), {"x": weights})["y"], 2 * weights)
+
+
+@pytest.mark.parametrize("optimized", [False, True])
+def test_a_large_models_weights_are_mapped_by_the_worker(tmp_path, monkeypatch, optimized):
+    monkeypatch.setattr(runnable, "_LARGE", 0)
+    a, b = np.random.default_rng(0).standard_normal((2, 64, 64), "f")
+    text = "(float[64,64] x) => (float[64,64] y) { t = MatMul(x, a) y = Add(t, b) }"
+    (tmp_path / "m.onnx").write_bytes(parse(text, a=a, b=b).SerializeToString())
+    model = replace(Runnable.of(tmp_path / "m.onnx"), optimized=optimized)
+    assert {weight.name for weight in model.arguments(None)[-1]} == {"a", "b"}
+    with Runtime() as runtime:
+        np.testing.assert_allclose(runtime.run(model, {"x": b})["y"], b @ a + b, atol=1e-4)

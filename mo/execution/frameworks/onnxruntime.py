@@ -5,6 +5,7 @@ from __future__ import annotations
 import onnxruntime
 
 from mo.execution.arrays import Arrays
+from mo.execution.mapped_weights import MappedWeights, Weight
 
 onnxruntime.disable_telemetry_events()
 
@@ -14,7 +15,9 @@ def check_library(library: str) -> None:
 
 
 class Session:
-    def __init__(self, model: bytes, folder: bytes, library: str | None, optimized: bool, packed: bool) -> None:
+    def __init__(
+        self, model: bytes, folder: bytes, library: str | None, optimized: bool, packed: bool, weights: list[Weight]
+    ) -> None:
         options = self.options()
         if not optimized:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -24,6 +27,11 @@ class Session:
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", folder)
         if library is not None:
             options.register_custom_ops_library(library)
+        self.weights = MappedWeights(weights)
+        # The options do not keep these alive.
+        self.values = {name: onnxruntime.OrtValue.ortvalue_from_numpy(a) for name, a in self.weights.arrays.items()}
+        for name, value in self.values.items():
+            options.add_initializer(name, value)
         self.session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=0)
 
     def options(self) -> onnxruntime.SessionOptions:
@@ -35,4 +43,5 @@ class Session:
 
     def run(self, feed: Arrays) -> Arrays:
         names = [output.name for output in self.session.get_outputs()]
-        return dict(zip(names, self.session.run(names, feed), strict=True))
+        with self.weights.in_use():
+            return dict(zip(names, self.session.run(names, feed), strict=True))
