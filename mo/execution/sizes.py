@@ -8,13 +8,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import IntEnum
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from mo.execution.input_uses import is_called_mask
-from mo.ir import Graph, Shape, Value
+from mo.ir import Graph, Node, Shape, Value
 from mo.symbolic import Dim, Evaluator, Expr, Symbol, symbols_of, unknown_size
 
 Sizes: TypeAlias = dict[Symbol, int]
@@ -67,6 +67,14 @@ def _numbers_in(dim: Dim) -> set[int]:
     if isinstance(dim, int):
         return {abs(dim)}
     return {abs(dim.offset)}.union(*(_numbers_in(arg) for atom in set(dim.atoms()) for arg in atom.args))
+
+
+def _misfits(node: Node) -> Iterator[Expr]:
+    """onnxruntime joins an empty operand whose other sizes do not fit, and leaves part of the output unwritten."""
+    shapes = [value.info.shape for value in node.inputs if value.info.shape] if node.kind == "Concat" else []
+    for first, second in pairwise(shapes):
+        gaps = (a - b for at, (a, b) in enumerate(zip(first, second, strict=False)) if at != node["axis"] % len(first))
+        yield from (gap for gap in gaps if isinstance(gap, Expr))
 
 
 def _named_sums(named: Mapping[str, Expr]) -> dict[Dim, Dim]:
@@ -123,6 +131,7 @@ class SizeChooser:
         yield from (_Condition(_is_non_negative, (gap,), _Weight.PROVED) for gap in facts.non_negative)
         yield from (_Condition(_broadcasts, pair, _Weight.PROVED) for pair in facts.broadcasts)
         yield from (_Condition(_is_zero, (size - total,), _Weight.NAMED) for size, total in self._sums.items())
+        yield from (_Condition(_is_zero, (gap,), _Weight.NAMED) for node in graph for gap in _misfits(node))
         for dim in dict.fromkeys(dim for shape in self._shapes for dim in shape if isinstance(dim, Expr)):
             yield _Condition(_is_non_negative, (dim,), _Weight.PROVED)
             yield _Condition(_is_non_negative, (dim - 2,), _Weight.ROOMY)

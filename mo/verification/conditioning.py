@@ -27,7 +27,7 @@ class Conditioning:
     def __init__(self, baseline: Baseline, runtime: Runtime, *, coarse: bool = False) -> None:
         self.tolerance = Tolerance(coarse=coarse)
         self._baseline, self._runtime = baseline, runtime
-        self._exact: dict[Trial, Arrays] = {}
+        self._again: dict[Trial, Arrays] = {}  # the source in onnxruntime, where a trial holds other outputs
         self._moved: defaultdict[tuple[Trial, str], Difference] = defaultdict(Difference)
         self._runs: Counter[Trial] = Counter()
         self._rng = np.random.default_rng(0)
@@ -48,13 +48,14 @@ class Conditioning:
 
         self._runs[trial] += 1
         try:
-            if trial not in self._exact:
-                self._exact[trial] = self._baseline.run(trial.feed, seconds) if trial.expected else trial.outputs
+            if trial.expected and trial not in self._again:
+                self._again[trial] = self._baseline.run(trial.feed, seconds)
             outputs = self._baseline.reference.run(run_noisy, trial.feed)
         except RunError:
             return  # no excuse, then
-        for name in outputs.keys() & self._exact[trial].keys():
-            moved = self.tolerance.compare(self._exact[trial][name], outputs[name])
+        exact = self._again.get(trial, trial.outputs)
+        for name in outputs.keys() & exact.keys():
+            moved = self.tolerance.compare(exact[name], outputs[name])
             self._moved[trial, name] = self._moved[trial, name].worst(moved)
 
     @cached_property

@@ -51,7 +51,8 @@ class Probe:
 
     def _split(self, trial: Trial, silent: list[str]) -> Arrays:
         """The tensors to split at, as they are in this trial."""
-        assert self.baseline.model
+        if self.baseline.load() or not self.baseline.model:
+            return {}
         shared = self.baseline.model.tensors() & self.result.tensors()
         if not (names := [name for name in self.flow.before(silent) if name in shared][:_NEAREST]):
             return {}

@@ -18,8 +18,8 @@ from mo.options import Options
 from mo.verification.baseline import Baseline
 from mo.verification.comparison import Tolerance
 from mo.verification.coverage import Coverage, finite_outputs
+from mo.verification.findings import SUPPLY
 
-SUPPLY = "supply real inputs with --verify-with"
 _SPARE_SECONDS = 15  # for a run of another model, beyond ten times what all the source's took
 
 
@@ -85,9 +85,9 @@ class SourceRuns:
                 outputs = self._baseline.run(trial.feed, self.seconds, native)
             except RunError as error:
                 refusal = f"it does not run on these inputs ({error})"
-            else:
-                shared = {name: output for name, output in outputs.items() if name in trial.outputs}
-                runs[trial] = Trial(trial.feed, shared, trial.sizes, expected=True)
+                continue
+            if _is_ordinary(own := Trial(trial.feed, outputs, trial.sizes, expected=True)):
+                runs[trial] = own
         return runs or refusal
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from mo.errors import VerificationError
@@ -18,39 +18,16 @@ from mo.options import Options, listed
 from mo.verification.baseline import Baseline
 from mo.verification.branches import TAKEN
 from mo.verification.candidate import Candidate
-from mo.verification.comparison import Difference, Tolerance
+from mo.verification.comparison import Tolerance
 from mo.verification.conditioning import Conditioning
 from mo.verification.default_session import DefaultSession
+from mo.verification.findings import SUPPLY, Findings, Mismatch, NothingToCompare
+from mo.verification.gaps import look_into_gaps
 from mo.verification.noise import is_quantized, random_outputs
 from mo.verification.probing import Probe
-from mo.verification.silence import silent_outputs
-from mo.verification.source_runs import SUPPLY, SourceRuns
+from mo.verification.source_runs import SourceRuns
 from mo.verification.verdict import OutputError, Status, Verdict
-
-_WIDEST = 0.25  # a larger error never passes, however noisy the source
-
-
-@dataclass
-class Mismatch(Exception):
-    detail: str
-    trial: Trial | None = None
-    output: str | None = None
-
-
-class _NothingToCompare(Exception):
-    pass
-
-
-@dataclass
-class _Findings:
-    """Of one result."""
-
-    got: dict[Trial, Arrays] = field(default_factory=dict)
-    worst: dict[str, Difference] = field(default_factory=dict)  # by output
-    unstable: set[str] = field(default_factory=set)  # outputs that rounding moves as far as they differ
-    noisy: bool = False  # some output is beyond the tolerance, but no further than rounding moves it
-    doubts: list[str] = field(default_factory=list)  # each stands in the way of a pass
-    remarks: list[str] = field(default_factory=list)
+from mo.verification.weighing import WIDEST, Weighing
 
 
 class Verifier:
@@ -69,7 +46,7 @@ class Verifier:
         self._source, self._options, self._assumes = SourceRuns(baseline, graph, options, assumes), options, assumes
         self._inputs = [entry.declared.name for entry in graph.inputs]
         self._outputs = [end.name for end in graph.declared_outputs]
-        self._random = random_outputs(graph)
+        self._random, self._has_warnings = random_outputs(graph), bool(graph.model.notes)
         self._fine, self._coarse = Conditioning(baseline, runtime), Conditioning(baseline, runtime, coarse=True)
         self._across_frameworks = self._coarse if is_quantized(graph) else self._fine
 
@@ -78,10 +55,10 @@ class Verifier:
 
     def judge(self, result: ModelLike, graph: Graph | None = None) -> Verdict:
         """`graph` is the result as it was read, where mo has not just written it."""
-        self.mismatch, found = None, _Findings()
+        self.mismatch, found = None, Findings({})
         try:
             verdict = self._judge(self._candidate(result, graph), found)
-        except _NothingToCompare as reason:
+        except NothingToCompare as reason:
             verdict = Verdict(Status.UNVERIFIED, str(reason))
         except Mismatch as mismatch:
             self.mismatch, trial = mismatch, mismatch.trial
@@ -90,8 +67,7 @@ class Verifier:
         self.runtime.unload()  # its files may now be replaced
         self.ill_conditioned = verdict.status is Status.UNVERIFIED and bool(found.unstable)
         outputs = {name: OutputError(worst.largest, worst.cosine) for name, worst in found.worst.items()}
-        largest = max((output.error for output in outputs.values()), default=None)
-        return replace(verdict, largest_error=largest, outputs=outputs)
+        return replace(verdict, largest_error=found.largest_error if outputs else None, outputs=outputs)
 
     def largest_error(self, result: ModelLike) -> float | None:
         """Measures a lossy result on the inputs of the verdict. None if there are none."""
@@ -114,25 +90,26 @@ class Verifier:
 
         return Candidate.of(result, self.baseline.scratch, native)
 
-    def _judge(self, result: Candidate, found: _Findings) -> Verdict:
+    def _judge(self, result: Candidate, found: Findings) -> Verdict:
         trials = self._source.trials
         self._load(result)
         if isinstance(trials, str):
-            raise _NothingToCompare(trials)
+            raise NothingToCompare(trials)
         found.got = {trial: self._run(result, trial) for trial in trials}
         same_kernels = isinstance(result.model, Runnable) and not self._source.are_native
-        self._weigh(found.got, self._fine if same_kernels else self._across_frameworks, found)
+        self._weigh(found, self._fine if same_kernels else self._across_frameworks)
         found.remarks += filter(None, [self._basis(found), result.remark])
         if self._assumes and not self._source.supplied:
             found.remarks.append(f"the inputs were {', '.join(sorted(self._assumes))}, as the target assumes")
         if isinstance(result.model, Runnable) and not result.remark:
             self._try_default_session(result.model, found)
-        self._look_into_gaps(result, trials, found)
+        look_into_gaps(self._source, self._probe(result, found), found)
         sizes = tuple({tuple(trial.sizes.items()): trial.sizes for trial in trials if trial.sizes}.values())
         if found.doubts:
             return Verdict(Status.UNVERIFIED, found.doubts[0], sizes)
-        largest = max((worst.largest for worst in found.worst.values()), default=0)
-        error = f"largest error {largest:.2g}" + ", which rounding errors in the source give too" * found.noisy
+        error = (
+            f"largest error {found.largest_error:.2g}" + ", which rounding errors in the source give too" * found.noisy
+        )
         return Verdict(Status.PASSED, "; ".join([self._describe(trials), error, *found.remarks]), sizes)
 
     def _load(self, result: Candidate) -> None:
@@ -146,11 +123,11 @@ class Verifier:
             if not isinstance(result.model, Runnable) or (self.baseline.format != ONNX and not error.unknown_operator):
                 raise failure from error
             if unloadable := self.baseline.load():
-                raise _NothingToCompare(unloadable) from error
+                raise NothingToCompare(unloadable) from error
             source, kind, opset = self.baseline.model, error.missing_kernel, result.model.opset()
             if source and kind in source.operators() and source.opset() != opset:
                 reason = f"onnxruntime cannot run the result, as it lacks this {kind} at opset {opset}"
-                raise _NothingToCompare(f"{reason}; opset {source.opset()} has it") from error
+                raise NothingToCompare(f"{reason}; opset {source.opset()} has it") from error
             raise failure from error
 
     def _run(self, result: Candidate, trial: Trial) -> Arrays:
@@ -158,7 +135,7 @@ class Verifier:
             got = result.run(self.runtime, trial.feed, self._source.seconds)
         except RunError as error:
             if isinstance(error, AbortedError) and any(self._random.values()):
-                raise _NothingToCompare(f"the sizes of the outputs are random, and {error}; {SUPPLY}") from error
+                raise NothingToCompare(f"the sizes of the outputs are random, and {error}; {SUPPLY}") from error
             raise Mismatch(f"the result does not run: {error}", trial) from error
         if missing := [name for name in self._outputs if name not in got]:
             raise Mismatch(f"the result has no output {missing[0]!r}")
@@ -166,34 +143,11 @@ class Verifier:
             raise Mismatch(f"the result's outputs are in the order {listed(order)}, not {listed(self._outputs)}")
         return got
 
-    def _weigh(self, got: dict[Trial, Arrays], conditioning: Conditioning, found: _Findings) -> None:
+    def _weigh(self, found: Findings, conditioning: Conditioning) -> None:
         tolerance = replace(self.tolerance, coarse=conditioning.tolerance.coarse)
-        differences = [
-            (trial, name, tolerance.compare(trial.outputs[name], outputs[name]))
-            for trial, outputs in got.items()
-            for name in self._outputs
-            if name in trial.outputs
-        ]
-        for _, name, difference in differences:
-            found.worst[name] = difference.worst(found.worst.get(name, difference))
-        for trial, name, difference in differences:
-            if difference.complaint is None:
-                continue
-            if name in self._random and (self._random[name] or not difference.structural):
-                advice = "supply inputs that turn the noise off with --verify-with"
-                found.doubts.append(f"the output {name!r} is random; {advice}")
-            elif tolerance.chosen or not conditioning.explains(trial, name, difference, self._source.seconds):
-                raise Mismatch(f"the output {name!r} {difference.complaint}", trial, name)
-            elif difference.largest > _WIDEST:
-                found.unstable.add(name)
-                found.doubts.append(
-                    f"the source is ill-conditioned: rounding errors alone move its output {name!r} as far as the "
-                    f"result differs; {SUPPLY}, or cut the unstable part off with --output"
-                )
-            else:
-                found.noisy = True
+        Weighing(self._outputs, self._random, tolerance, conditioning).weigh(found, self._source.seconds)
 
-    def _basis(self, found: _Findings) -> str:
+    def _basis(self, found: Findings) -> str:
         """What the result was compared with. A translated source's own framework has its say here."""
         name = self.baseline.format
         if self._source.has_expected:
@@ -205,17 +159,22 @@ class Verifier:
             return f"against the unoptimized translation: {why}" * self.baseline.is_translation
         if isinstance(own := self._source.in_framework, str):
             return f"against the unoptimized translation: {name} itself was not consulted, as {own}"
-        theirs = _Findings()
-        try:
-            self._weigh({own[trial]: found.got[trial] for trial in own}, self._across_frameworks, theirs)
-        except Mismatch as mismatch:
-            found.worst = theirs.worst
-            raise replace(mismatch, detail=f"{mismatch.detail} as in {name} itself") from mismatch
-        largest = max(worst.largest for worst in theirs.worst.values())
-        extent = "differs as far as rounding errors move the source" if theirs.doubts else "agrees"
-        return f"against the unoptimized translation, and {name} itself {extent}, with an error of {largest:.2g}"
+        return f"against the unoptimized translation, and {self._opinion(own, found)}"
 
-    def _try_default_session(self, result: Runnable, found: _Findings) -> None:
+    def _opinion(self, own: dict[Trial, Trial], found: Findings) -> str:
+        """That of a translated source's framework, whose runs these are."""
+        name, theirs = self.baseline.format, Findings({own[t]: got for t, got in found.got.items() if t in own})
+        try:
+            self._weigh(theirs, self._across_frameworks)
+        except Mismatch as mismatch:
+            found.worst, detail = theirs.worst, f"{mismatch.detail} as in {name} itself"
+            if not self._has_warnings:
+                raise replace(mismatch, detail=detail) from mismatch
+            found.doubts.append(f"{detail}, perhaps for the reason that the translation warns of; {SUPPLY}")
+        extent = "differs as far as its own rounding may" if theirs.doubts else "agrees"
+        return f"{name} itself {extent}, with an error of {theirs.largest_error:.2g}"
+
+    def _try_default_session(self, result: Runnable, found: Findings) -> None:
         if any(self._random.values()):
             return  # another draw may take any time
         unstable = found.unstable | self._random.keys()
@@ -224,38 +183,14 @@ class Verifier:
         for trial, output, difference in own:
             subject = "the result" if output is None else f"the output {output!r}"
             raise Mismatch(f"with onnxruntime's optimizer on, {subject} {difference.complaint}", trial)
-        if any(difference.structural or difference.mean > _WIDEST for *_, difference in shared):
+        if any(difference.structural or difference.mean > WIDEST for *_, difference in shared):
             found.remarks.append("onnxruntime's optimizer breaks this model, as it does the source")
 
-    def _look_into_gaps(self, result: Candidate, trials: list[Trial], found: _Findings) -> None:
-        coverage = self._source.coverage
-        gaps = coverage.gaps(trials)
-        untaken, silent = gaps.branches, [name for name in gaps.outputs if not self._agrees_though_tiny(name, found)]
-        if silent and not found.doubts:
-            runs: list[Trial] | None = []
-            if isinstance(result.model, Runnable) and self.baseline.load() is None:
-                tools = self.runtime, coverage.flow, self.tolerance, self._source.seconds
-                runs = Probe(self.baseline, result.model, *tools).agreeing_runs(trials[0], silent)
-            if still := silent_outputs([trials[0], *runs], silent, Tolerance()) if runs else silent:
-                differ = ", and the models differ where the tensors before it are given other values" * (runs is None)
-                state = "is empty, NaN, constant or tiny in every run of the source"
-                found.doubts.append(f"the output {still[0]!r} {state}{differ}; {SUPPLY}")
-            found.remarks.append(f"{listed(silent)} never varied, so the models were compared in two parts")
-            untaken = coverage.untaken([*trials, *(runs or ())])
-        if untaken and not self._source.has_expected:
-            never = f"no input took {untaken[0].description}" + f" or {len(untaken) - 1} more" * (len(untaken) > 1)
-            # The user's own inputs say which branches matter.
-            found.remarks.append(never) if self._source.supplied else found.doubts.append(f"{never}; {SUPPLY}")
-        if gaps.axes and not self._source.supplied:
-            name, axis = gaps.axes[0]
-            size = trials[0].feed[name].shape[axis]
-            found.doubts.append(f"axis {axis} of {name!r} is now dynamic, but the source ran only where it is {size}")
-
-    def _agrees_though_tiny(self, name: str, found: _Findings) -> bool:
-        tolerance = Tolerance(least_scale=0)
-        runs = [(trial.outputs[name], got[name]) for trial, got in found.got.items() if name in trial.outputs]
-        agree = not any(tolerance.compare(*pair).complaint for pair in runs)
-        return agree and not silent_outputs(list(found.got), [name], tolerance)
+    def _probe(self, result: Candidate, found: Findings) -> Probe | None:
+        if found.doubts or not isinstance(result.model, Runnable):
+            return None
+        flow, seconds = self._source.coverage.flow, self._source.seconds
+        return Probe(self.baseline, result.model, self.runtime, flow, self.tolerance, seconds)
 
     def _describe(self, trials: list[Trial]) -> str:
         kind = "supplied" if self._source.supplied else "generated"

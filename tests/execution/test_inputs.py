@@ -5,7 +5,7 @@ import pytest
 
 import mo
 from mo.execution.feeds import FeedMaker, Filling
-from mo.execution.runtime import RunError
+from mo.execution.runtime import AbortedError, RunError
 from mo.execution.sizes import SizeChooser
 from mo.execution.trials import NoTrialError, TrialSearch
 from mo.testing import parse, run
@@ -136,3 +136,41 @@ def test_guessed_sizes_never_make_a_huge_input():
     with pytest.raises(NoTrialError, match="runs on none"):
         search.record(refuse)
     assert max(shapes) == (64,) * 4
+
+
+def masks(text, assumes=()):
+    graph = mo.load(parse(text))
+    maker = FeedMaker(graph, assumes)
+    return np.array([maker.make({}, Filling.NORMAL, turn)["mask"] for turn in range(6)])
+
+
+def test_masks_are_drawn_as_masks():
+    assert set(masks("(float[3,9] x, float[3,9] mask) => (y) { y = Mul(x, mask) }").flat) == {0, 1}
+    assert set(masks("(float[3,9] x, float[3,9] mask) => (y) { y = Add(x, mask) }").flat) == {0, -1e4}
+
+
+def test_masks_meet_a_targets_assumptions():
+    text = "(int64[3,9] mask) => (y) { y = Neg(mask) }"
+    assert (np.diff(masks(text)) > 0).any()
+    assert set(np.diff(masks(text, ["padded-right"])).flat) == {0, -1}
+    assert masks(text, ["unpadded"]).all()
+
+
+@pytest.mark.parametrize(("assumes", "least"), [((), 0), (["nonempty"], 1)])
+def test_an_input_is_empty_only_where_that_fits(assumes, least):
+    model = parse("(float[3,2] x, float[past,width] cache) => (y) { y = Concat<axis=0>(x, cache) }")
+    trials = TrialSearch(mo.load(model), assumes).record(lambda feed: {})
+    assert {trial.sizes["width"] for trial in trials} == {2}
+    assert min(trial.sizes["past"] for trial in trials) == least
+
+
+def test_a_small_model_gets_little_time_to_stall():
+    search, limits = TrialSearch(mo.load(parse("(float[N,2] x) => (y) { y = Neg(x) }"))), []
+
+    def stall(feed):
+        limits.append(search.seconds)
+        raise AbortedError("it did not finish")
+
+    with pytest.raises(NoTrialError):
+        search.record(stall)
+    assert 0 < sum(limits) < 30

@@ -103,3 +103,10 @@ def test_branches_are_seen_inside_a_scan():
     for bound, status in (("zero", Status.PASSED), ("sixty", Status.UNVERIFIED)):
         model = parse(text.replace("@", bound), **NUMBERS)
         assert mo.verify(model, model).status is status
+
+
+def test_a_freed_size_must_have_varied(tmp_path):
+    fixed = "# = Reshape(x, s)"  # inference proves nothing from a branch
+    model = parse(f"(float[1,64] x, bool c) => (y) {{ {branch('c', fixed, fixed)} }}", s=np.int64([8, 8]))
+    with pytest.raises(mo.Error, match=r"ran only where it is 64|old sizes built in"):
+        mo.convert_model(model, tmp_path / "o.onnx", input="x[1,?]", strict=True)

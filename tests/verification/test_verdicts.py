@@ -194,3 +194,19 @@ def test_a_kernel_that_only_the_new_opset_lacks_is_no_alarm():
 def test_what_a_large_offset_rounds_away_is_no_alarm():
     offset = "t = Add(x, big) y = Softmax(t)"
     assert verdict("(float[N,32] x) => (y)", offset, "y = Softmax(x)", big=np.float32(6e4)).status is not Status.FAILED
+
+
+def test_only_a_pass_is_true():
+    assert [bool(mo.Verdict(status, "")) for status in Status] == [status is Status.PASSED for status in Status]
+
+
+def test_outputs_keep_their_order():
+    models = [parse(f"(float[4] x) => ({ends}) {{ y = Neg(x) z = Abs(x) }}") for ends in ("y, z", "z, y")]
+    assert "in the order 'z', 'y'" in mo.verify(*models).detail
+
+
+def test_each_output_has_its_error_and_cosine():
+    same = "a = Abs(x) b = Identity(x)"
+    outputs = verdict("(float[N,8] x) => (a, b)", same, same.replace("Identity", "Neg")).outputs
+    assert (outputs["a"].error, outputs["a"].cosine) == (0, 1)
+    assert (outputs["b"].error, outputs["b"].cosine) == (1, pytest.approx(-1))
