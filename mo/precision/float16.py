@@ -23,12 +23,13 @@ _WIDENING = frozenset(
     "Pow Exp Sinh Cosh Tan Reciprocal CumSum Det Range DFT STFT "  # noqa: SIM905
     "ReduceMean ReduceSum ReduceSumSquare ReduceProd ReduceL1 ReduceL2".split()
 )
+_BYTES = (dtypes.BOOL, dtypes.INT8, dtypes.UINT8)
 _BOUNDED = frozenset({"Sigmoid", "HardSigmoid", "Tanh", "Erf", "Sin", "Cos", "Softmax", "Sign"})
 _NARROWING = _BOUNDED | {"Log", "LogSoftmax", "LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization"}
 _NARROWING |= {"InstanceNormalization", "GroupNormalization", "LpNormalization", "Attention"}
-# These take coordinates, or draw other numbers in another type.
+# These take coordinates or scales, or mean something else in another type.
 _NEED_DIGITS = frozenset({"GridSample", "AffineGrid", "RoiAlign", "MaxRoiPool", "DeformConv", "OneHot", "Multinomial"})
-_NEED_DIGITS |= {"QuantizeLinear", "DequantizeLinear"}
+_NEED_DIGITS |= {"QuantizeLinear", "DequantizeLinear", "BitCast", "EyeLike"}
 # onnx has no schema for these. All their float operands have one type.
 _OF_ONNXRUNTIME = frozenset({"Attention", "MultiHeadAttention", "GroupQueryAttention", "RotaryEmbedding"})
 _OF_ONNXRUNTIME |= {"Gelu", "BiasGelu", "FastGelu", "QuickGelu", "FusedMatMul"}
@@ -36,19 +37,27 @@ _OF_ONNXRUNTIME |= {"Gelu", "BiasGelu", "FastGelu", "QuickGelu", "FusedMatMul"}
 
 def half_nodes(graph: Graph, kept: Container[Node], seen_wide: Iterable[Value]) -> dict[Node, list[int]]:
     """The nodes to compute in float16, in order, each with the positions of the inputs that change type."""
-    wide, half = set(seen_wide), set[Value]()
-    wide.update(value for value in graph.constants() if _is_float(value) and value.const and misfit(value.const))
-    chosen = {}
+    wide, half, chosen = _wide_values(graph, seen_wide), set[Value](), {}
     for node in graph.walk():
-        reads_wide = not wide.isdisjoint(node.inputs)
-        if _widens(node) or (reads_wide and not _narrows(node, wide)):
-            wide.update(filter(_is_float, node.outputs))
-        if node in kept or reads_wide or not wide.isdisjoint(node.outputs) or not (positions := _half_inputs(node)):
+        if node in kept or not wide.isdisjoint(_operands(node)) or not (positions := _half_inputs(node)):
             continue
         if _is_layer(node) or any(node.inputs[at] in half for at in positions):
             chosen[node] = positions
             half.update(_half_outputs(node))
     return chosen
+
+
+def _wide_values(graph: Graph, seen: Iterable[Value]) -> set[Value]:
+    wide, nodes, count = set(seen), list(graph.walk()), -1
+    wide.update(value for value in graph.constants() if _is_float(value) and value.const and misfit(value.const))
+    while count < len(wide):  # a body's outputs come back as its inputs
+        count = len(wide)
+        for node in nodes:
+            reads_wide = not wide.isdisjoint([*node.inputs, *(x for body in node.bodies for x in body.outputs)])
+            if _widens(node) or (reads_wide and not _narrows(node, wide)):
+                carried = (entry.value for body in node.bodies for entry in body.inputs)
+                wide.update(filter(_is_float, (*node.outputs, *carried)))
+    return wide
 
 
 def _is_float(value: Value) -> bool:
@@ -65,9 +74,6 @@ def _widens(node: Node) -> bool:
     if node.kind == "Pow" or (node.kind == "Mul" and node.inputs[0] is node.inputs[1]):
         return not node.inputs[0].made_by(*_BOUNDED)
     return node.kind in _WIDENING
-
-
-_BYTES = (dtypes.BOOL, dtypes.INT8, dtypes.UINT8)
 
 
 def _narrows(node: Node, wide: Container[Value]) -> bool:

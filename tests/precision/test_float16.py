@@ -53,6 +53,15 @@ def test_what_needs_the_range_stays_and_the_layers_around_it_do_not(lower, weigh
     assert in_true_float16(result, x=x, i=np.array([[100_001], [3001], [2]])) < 0.005
 
 
+def test_a_value_stays_wide_as_it_leaves_a_branch(lower, weights, normal):
+    nodes = """top = ReduceMax<keepdims = 0>(x)  c = Greater(top, two)
+        p = If(c) <then_branch = a () => (float[N,64] s) { s = Pow(h, two) },
+                   else_branch = b () => (float[N,64] t) { t = Abs(h) }>
+        a = Add(p, h)  k = Softmax(a)"""
+    result = lower(between_layers(nodes), weights, "fp16")
+    assert in_true_float16(result, x=normal(2, 64) * 100, i=np.zeros((2, 1), np.int64)) < 0.005
+
+
 def test_a_layer_that_reads_a_wide_value_still_stores_half(lower, weights, normal):
     result = lower(between_layers("k = Mul(h, h)"), weights, "fp16")
     assert result.size < 0.53

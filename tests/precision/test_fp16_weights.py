@@ -3,6 +3,7 @@ import pytest
 from onnx import TensorProto
 
 import mo
+from mo.testing import parse
 
 TEXT = "(float[N,40] x) => (y, z) { y = MatMul(x, w)  z = Max(x, floor) }"
 
@@ -42,3 +43,12 @@ def test_a_weight_that_a_body_reads(convert, normal):
 def test_it_needs_cast(convert, normal):
     with pytest.raises(mo.UsageError, match="conflicts with --avoid Cast"):
         convert(TEXT, {"w": normal(40, 40), "floor": normal(40)}, compress_to_fp16=True, avoid="Cast")
+
+
+def test_a_source_with_half_weights_gets_back_those_that_are_exact(normal):
+    graph = mo.load(parse(TEXT, w=np.float32(np.float16(normal(40, 40))), floor=normal(40)))
+    graph.model.half_weights = True
+    assert {weight.name: weight.dtype for weight in mo.optimize(graph).constants()} == {
+        "w": TensorProto.FLOAT16,
+        "floor": TensorProto.FLOAT,
+    }
