@@ -42,7 +42,8 @@ def _counts(carried: Carried) -> bool:
 
 def _limits(condition: Value, counts: list[Value]) -> dict[Dim, Value] | None:
     """If the condition is just that one of the `counts` is below each of some limits, those, by their values."""
-    limits, tests = {}, [condition]
+    limits: dict[Dim, Value] = {}
+    tests = [condition]
     for _ in range(2 * _MOST_TESTS):
         if not tests:
             return limits

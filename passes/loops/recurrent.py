@@ -31,9 +31,14 @@ def recurrent_layer(node: Node, build: Rewrite) -> Values:
     if trips is None or cell is None or not build.can_make(cell.kind) or not (row := _row_read(cell, node)):
         return None
     x, step = row.inputs[0], row.output
-    shapes = {value.shape for state in cell.states for value in (state.initial, state.after)}
+    state_shapes = {value.shape for state in cell.states for value in (state.initial, state.after)}
     widths = {weights.shape[-1] for gate in cell.gates for weights in gate.values()}
-    if x.rank != 3 or not surely_equal(x.shape[0], trips) or len(widths) != 1 or shapes != {(x.shape[1], *widths)}:
+    if (
+        x.rank != 3
+        or not surely_equal(x.shape[0], trips)
+        or len(widths) != 1
+        or state_shapes != {(x.shape[1], *widths)}
+    ):
         return None
     if not (views := _views(node, cell)):
         return None

@@ -106,6 +106,7 @@ def resizing_more(x, boxes, images):
         tf.image.crop_and_resize(x, boxes, images, size, how, 3)
         for size, how in [([3, 2], "bilinear"), ([1, 4], "nearest")]
     ]
+    cubic += [raw.ResizeBicubic(images=x[:1], size=[9, 4], **mode) for mode in modes]
     return cubic, crops, tf.image.resize(tf.cast(x * 50 + 100, tf.uint8), [4, 4])
 
 

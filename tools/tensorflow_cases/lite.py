@@ -116,6 +116,7 @@ def spellings(file: File) -> None:
     file.add("FAKE_QUANT", [x], _made("FakeQuantOptions", min=-1.1, max=2.3, numBits=6))
     file.add("RANK", [x], results=[file.tensor(dtype=np.int32)])
     file.add("RELU_0_TO_1", [x])
+    file.add("PRELU", [x, weights(1, 4, 2)])
     file.add("ZEROS_LIKE", [x])
     file.add("SQUEEZE", [file.add("EXPAND_DIMS", [x, _ints(1)])], _made("SqueezeOptions"))
     dilated = _made("Conv2DOptions", strideH=2, strideW=3, dilationHFactor=2, dilationWFactor=2)

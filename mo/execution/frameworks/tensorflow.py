@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import tensorflow.compat.v1 as tf  # type: ignore[import-not-found]
+import tensorflow.compat.v1 as tf  # type: ignore[import-untyped]
 
 from mo.execution.arrays import Arrays
 from mo.options import names

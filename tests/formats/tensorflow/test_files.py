@@ -72,6 +72,17 @@ def test_the_ends_of_a_graph(write_graph, convert):
     assert interface(convert(graph)) == (["b", "a"], ["m", "z"])
 
 
+def test_the_oldest_batch_norm(write_graph, convert):
+    """Today's TensorFlow no longer makes it."""
+    x, mean, variance, offset, scale = np.random.default_rng(0).uniform(1, 2, (5, 3)).astype(np.float32)
+    given = {"mean": mean, "variance": variance, "offset": offset, "scale": scale}
+    attributes = {"variance_epsilon": {"real": 0.5}, "scale_after_normalization": {"flag": False}}
+    norm = node("y", "BatchNormWithGlobalNormalization", "x", *given, **attributes)
+    model = convert(write_graph(placeholder("x", 1, 1, 1, 3), *map(constant, given, given.values()), norm))
+    [y] = run(model, {"x": x.reshape(1, 1, 1, 3)})
+    np.testing.assert_allclose(y.ravel(), (x - mean) / np.sqrt(variance + 0.5) + offset, rtol=1e-6)
+
+
 @pytest.mark.parametrize("name", ["module-saved", "module-lite"])
 def test_another_signature(model_of, convert, name):
     model = convert(model_of(name), signature="doubled")

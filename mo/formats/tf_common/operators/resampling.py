@@ -1,46 +1,28 @@
 """Resizing images, and sampling boxes from them."""
 
-from typing import Any
-
 from mo.formats.tf_common.arguments import Vector
-from mo.formats.tf_common.nearest import NearestPixels
+from mo.formats.tf_common.resizing import CubicPixels, NearestPixels
 from mo.formats.tf_common.scope import Scope
 from mo.formats.tf_common.translation import translates
 from mo.ir import Value, dtypes
 
 
-def _coordinates(corners: bool, centres: bool) -> str:
-    return "half_pixel" if centres else "align_corners" if corners else "asymmetric"
-
-
-def _resized(build: Scope, x: Value, size: Value, corners: bool, centres: bool, **attributes: Any) -> Value:
-    x = build.images(x)
-    sizes = build.vector(build.sizes(x, 0, 2), size)
-    y = build.Resize(x, None, None, sizes, coordinate_transformation_mode=_coordinates(corners, centres), **attributes)
+@translates("ResizeBilinear RESIZE_BILINEAR ResizeBicubic ResizeNearestNeighbor RESIZE_NEAREST_NEIGHBOR")
+def resize(
+    build: Scope, x: Value, size: Vector, *, align_corners: bool = False, half_pixel_centers: bool = False
+) -> Value:
+    """Only the nearest neighbours keep their element type."""
+    kind = build.operation.type.lower()
+    coordinates = "half_pixel" if half_pixel_centers else "align_corners" if align_corners else "asymmetric"
+    x = build.images(x if "nearest" in kind else build.cast(x, dtypes.FLOAT))
+    if "bilinear" in kind:
+        sizes = build.vector(build.sizes(x, 0, 2), size)
+        y = build.Resize(x, None, None, sizes, mode="linear", coordinate_transformation_mode=coordinates)
+    else:
+        y = build.node(
+            NearestPixels if "nearest" in kind else CubicPixels, [x, size], {"coordinates": coordinates}
+        ).output
     return build.in_layout(y, "NHWC")
-
-
-@translates("ResizeBilinear RESIZE_BILINEAR")
-def bilinear(
-    build: Scope, x: Value, size: Vector, *, align_corners: bool = False, half_pixel_centers: bool = False
-) -> Value:
-    return _resized(build, build.cast(x, dtypes.FLOAT), size, align_corners, half_pixel_centers, mode="linear")
-
-
-@translates("ResizeBicubic")
-def bicubic(
-    build: Scope, x: Value, size: Vector, *, align_corners: bool = False, half_pixel_centers: bool = False
-) -> Value:
-    kernel = {"cubic_coeff_a": -0.5, "exclude_outside": 1} if half_pixel_centers else {}
-    return _resized(build, build.cast(x, dtypes.FLOAT), size, align_corners, half_pixel_centers, mode="cubic", **kernel)
-
-
-@translates("ResizeNearestNeighbor RESIZE_NEAREST_NEIGHBOR")
-def nearest(
-    build: Scope, x: Value, size: Vector, *, align_corners: bool = False, half_pixel_centers: bool = False
-) -> Value:
-    attributes = {"coordinates": _coordinates(align_corners, half_pixel_centers)}
-    return build.in_layout(build.node(NearestPixels, [build.images(x), size], attributes).output, "NHWC")
 
 
 def _sampled_at(build: Scope, low: Value, high: Value, last: Value, count: int) -> Value:
