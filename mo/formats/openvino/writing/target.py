@@ -19,7 +19,8 @@ class OpenVino(Target):
     def within(base: Target) -> OpenVino:
         """What the user avoids, limits or assumes still holds."""
         own = OpenVino("openvino", least_opset=_FUSING_OPSET, wants=frozenset({"openvino"}), freezes_defaults=True)
-        return replace(own, avoid=base.avoid, assumes=base.assumes, limits=base.limits)
+        # Attention is fused only where it cannot be empty, and the CPU plugin mishandles empty products anyway.
+        return replace(own, avoid=base.avoid, assumes=base.assumes | {"nonempty"}, limits=base.limits)
 
     def obstacle(self, node: Node) -> str | None:
         if node.kind in self.avoid:
@@ -36,7 +37,7 @@ class OpenVino(Target):
         except UnwritableError as error:
             return str(error)
         except UnknownRankError:
-            return "the rank of an operand is not known"
+            return "a rank is not known, which fixed input sizes may settle"
         return None
 
     def objection(self, node: Node) -> str | None:

@@ -141,3 +141,17 @@ def test_softmax_of_old_opsets_spans_axes(same, each):
 def test_activations_fuse_whatever_the_opset(same, nodes, layer):
     numbers = {"zero": 0, "half": 0.5, "one": 1, "root": 2**0.5, "three": 3, "six": 6}
     same(f"(float[N,9] x) => (y) {{ {nodes} }}", 11, to=layer, **{k: np.float32(v) for k, v in numbers.items()})
+
+
+def test_a_size_keeps_only_its_truth_in_a_boolean(same):
+    same("(float[N] x) => (y) { s = Shape(x) b = Cast<to=9>(s) n = Cast<to=7>(b) y = ConstantOfShape(n) }")
+
+
+def test_what_only_looks_like_a_softmax_is_not_taken_for_one(same):
+    same("""(float[4,4] x) => (y) <int64[1] last = {1}> {
+        top = ReduceMax<axes=[1], keepdims=0>(x)
+        shifted = Sub(x, top)
+        powers = Exp(shifted)
+        total = ReduceSum(powers, last)
+        y = Div(powers, total)
+    }""")

@@ -83,11 +83,16 @@ def test_integer_products_are_exact(same, each):
         "QLinearMatMul(q, s, z, m, ws, wz, out, z)",
         "com.microsoft.QLinearAdd(q, s, z, q, s, z, out, z)",
         "com.microsoft.QLinearMul(q, s, z, q, s, z, out, z)",
+        "com.microsoft.QLinearLeakyRelu<alpha=0.3>(q, s, z, out, z)",
+        "com.microsoft.QLinearAveragePool<kernel_shape=[2,2]>(q, s, z, s, z)",
+        "com.microsoft.QLinearConcat<axis=1>(out, z, q, s, z, q, out, z)",
+        "com.microsoft.QGemm<alpha=0.5>(rows, s, z, m, ws, wz, b, out, z)",
     ],
 )
 def test_quantized_operators_are_right_within_a_step(same, call):
     text = f"""(float[N,2,4,4] x) => (float[] y) {{
         q = QuantizeLinear(x, s, z)
+        rows = Flatten<axis=3>(q)
         r = {call}
         y = DequantizeLinear(r, out, z)
     }}"""

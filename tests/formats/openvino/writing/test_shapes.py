@@ -192,3 +192,7 @@ def test_running_sums(same, each):
 
 def test_dropout_keeps_everything(same):
     same("(float[N] x) => (y, mask) { y, mask = Dropout(x) }")
+
+
+def test_unique_keeps_its_order_without_further_outputs(same):
+    same("(float[6] x) => (y) { y = Unique<sorted=0>(x) }", feeds=[{"x": np.float32([2, 1, 1, 3, 4, 3])}])

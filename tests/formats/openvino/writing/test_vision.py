@@ -16,11 +16,12 @@ def test_resize(same, each, coordinates, operands):
 
 @pytest.mark.parametrize("mode", ["nearest", "linear"])
 @pytest.mark.parametrize("scales", [[1, 2, 2, 1], [1, 1, 1, 3], [1, 1, 2], [2, 2], [1, 1, 2, 2, 2]])
-def test_resize_along_other_axes(same, mode, scales):
-    sizes = ",".join(map(str, range(2, 2 + len(scales))))
+@pytest.mark.parametrize("fixed", [True, False])
+def test_resize_along_other_axes(same, mode, scales, fixed):
+    sizes = ",".join(map(str, range(2, 2 + len(scales)))) if fixed else ",".join("ABCDE"[: len(scales)])
     same(
         f'(float[{sizes}] x) => (y) {{ y = Resize<mode="{mode}">(x, "", scales) }}',
-        sizes=(1,),
+        sizes=(2,),
         scales=np.float32(scales),
     )
 
@@ -98,3 +99,32 @@ def test_draws_are_independent_and_have_their_distribution(write, each, openvino
     np.testing.assert_allclose(
         [first.mean(), first.std(), np.corrcoef(first, second)[0, 1]], [mean, deviation, 0], atol=0.1
     )
+
+
+def test_a_fixed_size_may_change_an_open_batch(same):
+    text = '(float[N,1,5,9] x) => (y) { y = Resize<nearest_mode="floor">(x, "", "", target) }'
+    same(text, target=np.int64([2, 1, 3, 5]))
+
+
+def test_a_size_from_a_ratio_of_sizes(same):
+    text = """(float[1,1,H,W] x) => (y) <float side = {16}, int64[2] leading = {1,1}> {
+        plane = Shape<start=2>(x)
+        real = Cast<to=1>(plane)
+        least = ReduceMin(real)
+        inverse = Reciprocal(least)
+        scale = Mul(inverse, side)
+        scaled = Mul(real, scale)
+        whole = Cast<to=7>(scaled)
+        target = Concat<axis=0>(leading, whole)
+        y = Resize(x, "", "", target)
+    }"""
+    same(text, sizes=(2, 4))
+
+
+def test_an_overlap_at_the_threshold_is_allowed(same):
+    feeds = [{"boxes": np.float32([[[0, 0, 1, 1], [0, 0, 1, 2], [5, 5, 6, 6]]]), "scores": np.float32([[[3, 2, 1]]])}]
+    text = """(float[1,3,4] boxes, float[1,1,3] scores) => (y, z) {
+        y = NonMaxSuppression(boxes, scores, most, half)
+        z = NonMaxSuppression(boxes, scores, most)
+    }"""
+    same(text, feeds=feeds, most=np.int64([3]), half=np.float32([0.5]))

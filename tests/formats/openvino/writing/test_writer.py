@@ -9,6 +9,7 @@ import pytest
 
 import mo
 from mo.testing import parse
+from mo.verification.verdict import Status
 
 LAYER = "(float[N,40] x) => (y) { y = MatMul(x, w) }"
 
@@ -122,6 +123,12 @@ def test_the_weights_of_the_source_are_not_overwritten(tmp_path, normal):
     with pytest.raises(mo.UsageError, match=r"model\.bin"):
         mo.convert_model(tmp_path / "model.onnx", tmp_path / "model.xml", verify=False)
     assert (tmp_path / "model.bin").read_bytes() == before
+
+
+def test_openvino_verifies_the_result(write, openvino, normal):
+    verdict = write(LAYER, options={"verify": True}, w=normal(40, 3)).conversion.verdict
+    assert verdict.status is Status.PASSED
+    assert "OpenVINO" in verdict.detail
 
 
 def test_usage_reporting_never_loads(openvino, tmp_path):

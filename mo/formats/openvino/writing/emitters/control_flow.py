@@ -85,11 +85,9 @@ def _finish(
 ) -> None:
     """`stacked` lists the scan outputs, each with its axis and whether it runs backwards."""
     joined.takes_captured()
-    back_edges = {(result, joined.body.parameters[at]) for result, at in joined.body.back_edges or ()}
     for at, port in enumerate(carried):
-        # OpenVINO fails to compile a body that gives one parameter straight to another.
-        is_passed_on = port.made_by("Parameter") and (at, port) not in back_edges
-        joined.gives(joined.net.unary("Identity", port) if is_passed_on else port, len(operands) + at)
+        # OpenVINO fails to compile some bodies that carry a parameter straight on.
+        joined.gives(joined.net.unary("Identity", port) if port.made_by("Parameter") else port, len(operands) + at)
     for at, (port, axis, backwards) in enumerate(stacked, len(operands) + len(carried)):
         joined.gives(moves.unsqueeze(joined.net, port, axis), at, **_slicing(axis, backwards))
 

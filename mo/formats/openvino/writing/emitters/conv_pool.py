@@ -115,8 +115,8 @@ def max_pool(node: Node, net: Net) -> Ports:
 def average_pool(node: Node, net: Net) -> Port:
     """AvgPool"""
     attrs = _pooling(node)
-    attrs["exclude-pad"] = not node["count_include_pad"]
-    counts_pads = node["count_include_pad"] and any(node.attrs.get("pads", ()))
+    counts_pads = bool(node["count_include_pad"]) and (pads_to_same(node) or any(attrs["pads_begin"] + attrs["pads_end"]))
+    attrs["exclude-pad"] = not counts_pads
     require(not counts_pads or attrs["rounding_type"] == "floor", "the CPU plugin counts what lies past the pads too")
     if max(attrs["dilations"]) > 1:
         return net.layer("AvgPool", node.inputs, node.output, opset=16, **attrs)

@@ -63,11 +63,15 @@ for _table, _make in ((_UNARY, _unary), (_BROADCASTING, _broadcasting)):
         emitter(_operator)(_make(_kind))
 
 
-@emitter("Div")
+@emitter("Div Reciprocal")
 def divide(node: Node, net: Net) -> Port:
     """Divide"""
-    left, right = node.inputs
-    return net.binary("Divide", left, right, m_pythondiv=left.dtype not in dtypes.INTEGERS)
+    divisor = net.port(node.inputs[-1])
+    dividend = net.port(node.inputs[0]) if node.kind == "Div" else net.constant(1, divisor.dtype)
+    if dividend.layer.tensor and divisor.layer.kind.startswith("Reduce") and set(divisor.shape or [0]) == {1}:
+        # On the way to a shape, the CPU plugin merges the two layers and swaps the operands.
+        divisor = net.unary("CumSum", divisor, 0, exclusive=False, reverse=False)
+    return net.binary("Divide", dividend, divisor, m_pythondiv=divisor.dtype not in dtypes.INTEGERS)
 
 
 @emitter("Mod")
@@ -82,12 +86,6 @@ def power(node: Node, net: Net) -> Port:
     base, exponent = node.inputs
     dtype = base.dtype if base.dtype in dtypes.FLOATS else dtypes.FLOAT
     return net.convert(net.binary("Power", net.convert(base, dtype), net.convert(exponent, dtype)), base.dtype)
-
-
-@emitter("Reciprocal")
-def reciprocal(node: Node, net: Net) -> Port:
-    """Power"""
-    return net.binary("Power", node.inputs[0], -1)
 
 
 @emitter("Round")
@@ -140,8 +138,10 @@ def where(node: Node, net: Net) -> Port:
 
 @emitter("Cast")
 def cast(node: Node, net: Net) -> Port:
-    """Convert"""
+    """Convert, or NotEqual for booleans"""
     target = node.output.dtype
     is_ordinary = target in dtypes.FLOATS | dtypes.INTEGERS | {dtypes.BOOL}
     require(is_ordinary, f"OpenVINO rounds to {dtypes.name(target)} in its own way")
+    if target == dtypes.BOOL != node.inputs[0].dtype:  # OpenVINO may drop a Convert to boolean and back
+        return net.binary("NotEqual", node.inputs[0], 0)
     return net.convert(node.inputs[0], target)

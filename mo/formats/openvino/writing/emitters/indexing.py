@@ -107,7 +107,7 @@ def non_zero(node: Node, net: Net) -> Port:
 @emitter("Unique")
 def unique(node: Node, net: Net) -> Ports:
     """Unique"""
+    require(node.attrs.get("sorted", 1), "the CPU plugin gets the original order wrong")
     operands: list[Operand] = [node.inputs[0], *([node["axis"]] if "axis" in node.attrs else [])]
     results: list[Value | Type] = [*node.outputs, *[Type(dtypes.INT64, (-1,))] * (4 - len(node.outputs))]
-    is_sorted = bool(node.attrs.get("sorted", 1))
-    return net.layers("Unique", operands, results, sorted=is_sorted, index_element_type="i64", count_element_type="i64")
+    return net.layers("Unique", operands, results, sorted=True, index_element_type="i64", count_element_type="i64")

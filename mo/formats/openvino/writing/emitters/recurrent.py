@@ -10,7 +10,7 @@ from mo.formats.openvino.writing import moves
 from mo.formats.openvino.writing.layers import Port, Type
 from mo.formats.openvino.writing.net import Net, Ports, require
 from mo.formats.openvino.writing.tables import emitter
-from mo.ir import Node, dtypes
+from mo.ir import Node, Value, dtypes
 from mo.symbolic import surely_equal
 
 _GATES = {"RNN": [0], "GRU": [0, 1, 2], "LSTM": [2, 0, 3, 1]}  # ONNX's gates, in OpenVINO's order
@@ -28,7 +28,7 @@ def recurrent(node: Node, net: Net) -> Ports:
     require(hidden > 0, "its hidden size is open")
     given = None if _has_full_lengths(node) else node.input(4)
     require(given is None or min(steps, batch) > 0, "the CPU plugin ignores lengths where a size is open")
-    x, dtype = moves.transpose(net, node.inputs[0], _SWAP), node.output.dtype
+    x, dtype = _batch_first(net, node.inputs[0]), node.output.dtype
     state = Type(dtype, (batch, directions, hidden))
     initial = [
         moves.transpose(net, given, _SWAP) if given else _for_each_item(net, x, net.constant(0, dtype), state)
@@ -45,6 +45,14 @@ def recurrent(node: Node, net: Net) -> Ports:
         **_attributes(node, directions),
     )
     return [moves.transpose(net, every, [2, 1, 0, 3]), *(moves.transpose(net, end, _SWAP) for end in last)]
+
+
+def _batch_first(net: Net, x: Value) -> Port:
+    swapped = moves.transpose(net, x, _SWAP)
+    if not swapped.made_by("Transpose") or sum(user.kind != "Shape" for user in x.users) < 2:
+        return swapped
+    # The CPU plugin would take that Transpose into this layer, and so away from any other reader.
+    return moves.reshape(net, moves.transpose(net, moves.unsqueeze(net, x, 3), [*_SWAP, 3]), [0, 0, 0])
 
 
 def _has_full_lengths(node: Node) -> bool:

@@ -21,6 +21,11 @@ def reduction(node: Node, net: Net) -> Port:
     else:
         axes = given if given.ints is None or x.info.shape is None else sorted({axis % x.rank for axis in given.ints})
     kind = _ON_BOOLEANS[node.kind] if x.dtype == dtypes.BOOL else node.kind
+    if not node["keepdims"] and isinstance(axes, list) and any(x in user.inputs for user in node.output.users):
+        # OpenVINO's fusions to MVN and SoftMax overlook that the result meets `x` along other axes.
+        sizes = tuple(1 if axis in axes else size for axis, size in enumerate(moves.shape(net.port(x))))
+        kept = net.layer(kind, [x, axes], Type(x.dtype, sizes), keep_dims=True)
+        return net.layer("Squeeze", [kept, axes], node.output)
     return net.layer(kind, [x, axes], node.output, keep_dims=bool(node["keepdims"]))
 
 

@@ -13,6 +13,7 @@ from mo.symbolic import surely_equal
 _COORDINATES = "coordinate_transformation_mode"
 _INTERPOLATIONS = {"nearest": "nearest", "linear": "linear_onnx", "cubic": "cubic"}
 _TRANSFORMATIONS = ("half_pixel", "pytorch_half_pixel", "asymmetric", "tf_half_pixel_for_nn", "align_corners")
+_STEP = 2.0**-24  # from a float32 below 1 to the next, at most
 _ROUNDINGS = ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
 
 
@@ -34,19 +35,30 @@ def resize(node: Node, net: Net) -> Port:
         changed = [at for at in range(len(axes)) if operand.array is None or operand.array[at] != 1]
     if not changed:
         return net.port(x)
-    return net.layer(
+    # The CPU plugin resizes only the last three axes at most, and neither of the first two.
+    resized = [axes[at] for at in changed]
+    stays = min(resized) >= 2 or len(resized) > 3
+    order = list(range(x.rank)) if stays else [*(axis for axis in range(x.rank) if axis not in resized), *resized]
+    added = 0 if stays else max(2 + len(resized) - x.rank, 0)
+    data, result = moves.transpose(net, x, order), Type.of(node.output.info).shape or ()
+    for _ in range(added):
+        data = moves.unsqueeze(net, data, 0)
+    y = net.layer(
         "Interpolate",
-        [x, moves.take(net, operand, changed), [axes[at] for at in changed]],
-        node.output,
+        [data, moves.take(net, operand, changed), [order.index(axis) + added for axis in resized]],
+        Type(x.dtype, (*[1] * added, *(result[axis] for axis in order))),
         mode=_INTERPOLATIONS[node["mode"]],
         shape_calculation_mode="sizes" if by_sizes else "scales",
         coordinate_transformation_mode=coordinates,
         nearest_mode=node["nearest_mode"],
         antialias=False,
-        pads_begin=[0] * x.rank,
-        pads_end=[0] * x.rank,
+        pads_begin=[0] * (x.rank + added),
+        pads_end=[0] * (x.rank + added),
         cube_coeff=node["cubic_coeff_a"],
     )
+    for _ in range(added):
+        y = moves.squeeze(net, y, 0)
+    return moves.transpose(net, y, [order.index(axis) for axis in range(x.rank)])
 
 
 @emitter("GridSample")
@@ -80,6 +92,9 @@ def suppression(node: Node, net: Net) -> Port:
     """NonMaxSuppression"""
     defaults: dict[int, Operand] = {2: 0, 3: 0.0, 4: float("-inf")}
     limits = [moves.scalar(net, node.input(at) or default) for at, default in defaults.items()]
+    # OpenVINO also drops a box whose overlap equals the threshold.
+    overlap = moves.elements(limits[1])
+    limits[1] = net.binary("Add", limits[1], _STEP) if overlap is None else net.constant(overlap + _STEP, dtypes.FLOAT)
     return net.layers(
         "NonMaxSuppression",
         [*node.inputs[:2], *limits],

@@ -5,6 +5,8 @@ from __future__ import annotations
 from mo.formats.openvino.writing.tables import lowering
 from mo.ir import Builder, Node, Value, Values, dtypes
 
+_UNARY = ("AveragePool", "GlobalAveragePool", "LeakyRelu", "Sigmoid", "Softmax")
+
 
 def _real(build: Builder, x: Value, scale: Value | None, zero: Value | None, axis: int = 1) -> Value:
     """Without a scale, the steps from the zero point."""
@@ -20,8 +22,9 @@ def _operand(node: Node, build: Builder, first: int, axis: int = 1) -> Value:
     return _real(build, node.inputs[first], node.inputs[first + 1], node.input(first + 2), axis)
 
 
-def _result(node: Node, build: Builder, y: Value, first: int) -> Value:
-    return build.QuantizeLinear(y, node.inputs[first], node.input(first + 1), output_dtype=node.output.dtype)
+def _result(node: Node, build: Builder, y: Value, first: int, dtype: int = 0) -> Value:
+    """`dtype` is for operators that have no class, and so no inferred type."""
+    return build.QuantizeLinear(y, node.inputs[first], node.input(first + 1), output_dtype=dtype or node.output.dtype)
 
 
 def _are_vectors(*values: Value | None) -> bool:
@@ -83,3 +86,29 @@ def scaled_integer_product(node: Node, build: Builder) -> Values:
     factors = (_real(build, node.inputs[at], node.inputs[at + 2], node.input(at + 4), at - 2) for at in (0, 1))
     y = build.MatMul(*factors)
     return build.Add(y, bias) if (bias := node.input(6)) else y
+
+
+@lowering(" ".join(f"com.microsoft.QLinear{name}" for name in _UNARY))
+def quantized_unary(node: Node, build: Builder) -> Values:
+    attrs = {name: held for name, held in node.attrs.items() if name not in ("channels_last", "opset")}
+    if node.attrs.get("channels_last"):
+        return None
+    if node.attrs.get("opset", 13) < 13 and node["axis"] != -1:  # a Softmax over several axes
+        attrs["flatten"] = 1
+    y = build.node(node.op.name.removeprefix("QLinear"), [_operand(node, build, 0)], attrs).output
+    return _result(node, build, y, 3, node.inputs[0].dtype)
+
+
+@lowering("com.microsoft.QLinearConcat")
+def quantized_concat(node: Node, build: Builder) -> Values:
+    parts = (_operand(node, build, first) for first in range(2, len(node.inputs), 3))
+    return _result(node, build, build.Concat(*parts, axis=node["axis"]), 0, node.inputs[2].dtype)
+
+
+@lowering("com.microsoft.QGemm")
+def quantized_gemm(node: Node, build: Builder) -> Values:
+    if bias := node.input(6):
+        bias = build.Mul(build.Cast(bias, to=dtypes.FLOAT), build.Mul(node.inputs[1], node.inputs[4]))
+    weights = _operand(node, build, 3, 1 - node.attrs.get("transB", 0))
+    y = build.Gemm(_operand(node, build, 0), weights, bias, **node.attrs, beta=node.attrs.get("alpha"))
+    return _result(node, build, y, 7, node.inputs[0].dtype) if node.input(7) else y

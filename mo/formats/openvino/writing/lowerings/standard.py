@@ -116,6 +116,17 @@ def compress(node: Node, build: Builder) -> Values:
     return build.Gather(x, build.Squeeze(build.NonZero(within), [0]), axis=axis or 0)
 
 
+@lowering("Unique")
+def in_original_order(node: Node, build: Builder) -> Values:
+    if node.attrs.get("sorted", 1):
+        return None
+    found, firsts, inverse, counts = build.node(node.op, node.inputs, {**node.attrs, "sorted": 1}, 4).outputs
+    firsts, order = build.node("TopK", [firsts, build.Shape(firsts)], {"largest": 0}, 2).outputs
+    ranks = build.node("TopK", [order, build.Shape(order)], {"largest": 0}, 2).outputs[1]
+    found = build.Gather(found, order, axis=node.attrs.get("axis"))
+    return [found, firsts, build.Gather(ranks, inverse), build.Gather(counts, order)]
+
+
 @lowering("EyeLike")
 def eye(node: Node, build: Builder) -> Values:
     rows, columns = (build.Range(0, _size(build, node.inputs[0], axis), 1) for axis in (0, 1))
