@@ -24,6 +24,11 @@ class Session:
         self.model = CORE.compile_model(path, "CPU", _EXACT)
 
     def run(self, feed: Arrays) -> Arrays:
+        """State comes after the model's own inputs and outputs, under the names that mo's reader gives it."""
         request = self.model.create_infer_request()
-        request.infer([np.asarray(feed[name]) for name in self.inputs])
-        return {name: tensor.data.copy() for name, tensor in zip(self.outputs, request.output_tensors, strict=True)}
+        for state in request.query_state():
+            state.state = openvino.Tensor(np.array(feed[state.name]))
+        request.infer([np.asarray(feed[name]) for name in self.inputs[: len(self.model.inputs)]])
+        tensors = dict(zip(self.outputs, request.output_tensors, strict=False))
+        tensors |= {f"{state.name}.next": state.state for state in request.query_state()}
+        return {name: tensors[name].data.copy() for name in self.outputs}

@@ -9,9 +9,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mo.errors import ModelError
 from mo.formats.openvino.element_types import ELEMENT_TYPES
 from mo.formats.openvino.writing.layers import OPSETS, Layer, Port, Sizes, Type
 from mo.formats.openvino.writing.tables import EMITTERS, Emitter
+from mo.formats.translating import translating
 from mo.ir import SMALL, ArrayTensor, Graph, Node, Tensor, Value, dtypes
 from mo.ir.tensor import as_tensor
 
@@ -21,7 +23,7 @@ Ports: TypeAlias = "Port | Sequence[Port]"
 _COMPARISONS = frozenset({"Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual"})
 
 
-class UnwritableError(Exception):
+class UnwritableError(ModelError):
     """An emitter declines a node, and says why."""
 
 
@@ -46,9 +48,10 @@ class Net:
 
     def add_graph(self, graph: Graph) -> list[Port]:
         """The graph's inputs must have their ports. Returns those of its outputs."""
-        emitters = EMITTERS.all()
+        emitters = EMITTERS.require((node.kind for node in graph), "operators for OpenVINO")
         for node in graph.sorted_nodes():
-            self.add_node(node, emitters[node.kind])
+            with translating(f"{node} cannot be written"):
+                self.add_node(node, emitters[node.kind])
         return [self.port(value) for value in graph.outputs]
 
     def add_node(self, node: Node, emit: Emitter) -> None:

@@ -7,6 +7,7 @@ from mo.formats.openvino.writing.layers import Port, Type
 from mo.formats.openvino.writing.net import Net, Operand, Ports, require
 from mo.formats.openvino.writing.tables import emitter
 from mo.ir import Node, checked_axis, dtypes
+from mo.passes.common.scalar_arithmetic import squared
 
 _ON_BOOLEANS = {"ReduceMax": "ReduceLogicalOr", "ReduceMin": "ReduceLogicalAnd"}
 
@@ -21,8 +22,9 @@ def reduction(node: Node, net: Net) -> Port:
     else:
         axes = given if given.ints is None or x.info.shape is None else sorted({axis % x.rank for axis in given.ints})
     kind = _ON_BOOLEANS[node.kind] if x.dtype == dtypes.BOOL else node.kind
-    if not node["keepdims"] and isinstance(axes, list) and any(x in user.inputs for user in node.output.users):
-        # OpenVINO's fusions to MVN and SoftMax overlook that the result meets `x` along other axes.
+    is_statistic = squared(x) or any(x in user.inputs for user in node.output.users)
+    if not node["keepdims"] and isinstance(axes, list) and node.output.info.shape and is_statistic:
+        # OpenVINO's fusions to normalizations and SoftMax overlook that the result meets `x` along other axes.
         sizes = tuple(1 if axis in axes else size for axis, size in enumerate(moves.shape(net.port(x))))
         kept = net.layer(kind, [x, axes], Type(x.dtype, sizes), keep_dims=True)
         return net.layer("Squeeze", [kept, axes], node.output)
