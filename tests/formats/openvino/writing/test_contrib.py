@@ -43,3 +43,21 @@ def test_operators_for_transformers(same, normal, call):
     weights = {"w": normal(8, 24), "b": normal(24), "cos": normal(5, 2), "sin": normal(5, 2), "first": np.int64([1])}
     text = f"({inputs}) => (float[] y) {{ y{', n' * ('Embed' in call[:5])} = com.microsoft.{call} }}"
     same(text, feeds=[feed], w8=normal(4, 8), b8=normal(8), **weights)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "operands", "width"),
+    [("", "q, k, k", 32), (", do_rotary=1", 'q, "", ""', 64), (", local_window_size=2, scale=0.3", "q, k, k", 32)],
+)
+def test_group_query_attention(same, normal, attributes, operands, width):
+    text = f"""(float[B,S,{width}] q, float[B,S,16] k, float[B,1,P,16] past, int32[B] last, int32 total)
+        => (float[] y, float[] keys, float[] values) {{
+        y, keys, values = com.microsoft.GroupQueryAttention<num_heads=2, kv_num_heads=1{attributes}>(
+            {operands}, past, past, last, total{", cos, sin" * ("rotary" in attributes)})
+    }}"""
+    feeds = [
+        {"q": normal(batch, new, width), "k": normal(batch, new, 16), "past": normal(batch, 1, old, 16)}
+        | {"last": np.full(batch, old + new - 1, np.int32), "total": np.array(old + new, np.int32)}
+        for batch, old, new in ((2, 0, 4), (2, 4, 1), (1, 3, 2))
+    ]
+    same(text, feeds=feeds, cos=normal(8, 8), sin=normal(8, 8))

@@ -133,3 +133,11 @@ def test_integer_kernels_are_kept_only_where_they_cannot_saturate(same, largest,
     written = same(text, feeds=[{"x": np.full((2, 64), 2.5, np.float32)}], **weights)
     assert {data.get("element_type") for data in written.net.iter("data") if data.get("size") == "2048"} == {stored}
     assert any("--skip unsigned_weights" in line for line in written.conversion.warnings) == (stored == "u8")
+
+
+@pytest.mark.parametrize(("precision", "share"), [("fp16", 0.55), ("int8", 0.3), ("int4", 0.2)])
+def test_a_lowered_precision_reaches_the_file(same, normal, precision, share):
+    text = "(float[N,256] x) => (y) { h = MatMul(x, w) r = Relu(h) y = MatMul(r, v) }"
+    tolerance = {"fp16": 2e-3, "int8": 0.03, "int4": 0.2}[precision]
+    written = same(text, options={"precision": precision}, tolerance=tolerance, w=normal(256, 256), v=normal(256, 256))
+    assert written.weight_bytes < share * 2 * 4 * 256 * 256

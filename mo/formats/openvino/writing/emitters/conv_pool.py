@@ -115,7 +115,9 @@ def max_pool(node: Node, net: Net) -> Ports:
 def average_pool(node: Node, net: Net) -> Port:
     """AvgPool"""
     attrs = _pooling(node)
-    counts_pads = bool(node["count_include_pad"]) and (pads_to_same(node) or any(attrs["pads_begin"] + attrs["pads_end"]))
+    counts_pads = bool(node["count_include_pad"]) and (
+        pads_to_same(node) or any(attrs["pads_begin"] + attrs["pads_end"])
+    )
     attrs["exclude-pad"] = not counts_pads
     require(not counts_pads or attrs["rounding_type"] == "floor", "the CPU plugin counts what lies past the pads too")
     if max(attrs["dilations"]) > 1:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from mo.formats.openvino.writing.tables import lowering
 from mo.ir import Builder, Node, Value, Values, dtypes
+from mo.ops.attention import SWAP_HEADS, merge_heads, split_heads
 
 
 def _count(build: Builder, x: Value, axis: int) -> Value:
@@ -86,3 +87,50 @@ def embedding(node: Node, build: Builder) -> Values:
     y = build.LayerNormalization(total, *node.inputs[5:7], epsilon=node.attrs.get("epsilon", 1e-12))
     kept = build.Equal(mask, build.constant(1, mask.dtype)) if mask else build.Expand(False, build.Shape(tokens))
     return [y, build.ReduceSum(build.Cast(kept, to=dtypes.INT32), [1], keepdims=0), total]
+
+
+@lowering("com.microsoft.GroupQueryAttention")
+def group_query_attention(node: Node, build: Builder) -> Values:
+    """The new keys and values are written into the cache, behind those that each sequence has."""
+    heads, groups = node["num_heads"], node["kv_num_heads"]
+    if len(node.inputs) > 9 or len(node.outputs) > 3 or node.attrs.get("smooth_softmax", 0) > 0:
+        return None
+    if node.input(1):
+        parts = node.inputs[:3]
+    else:
+        size = build.Div(build.Shape(node.inputs[0], start=2), heads + 2 * groups)
+        parts = build.node("Split", [node.inputs[0], build.Mul(size, [heads, groups, groups])], {"axis": 2}, 3).outputs
+    query, key, value = (
+        build.Transpose(split_heads(build, x, count), perm=SWAP_HEADS)
+        for x, count in zip(parts, (heads, groups, groups), strict=True)
+    )
+    last, total = (
+        build.Reshape(build.Cast(x, to=dtypes.INT64), shape)
+        for x, shape in zip(node.inputs[5:7], ([-1, 1], [1]), strict=True)
+    )
+    # A first prompt may be padded on the right, and starts at 0 all the same.
+    start = build.Max(build.Sub(build.Add(last, 1), build.Shape(query, start=2, end=3)), 0)
+    positions = build.Add(start, _count(build, query, 2))  # [batch, sequence]
+    if node.attrs.get("do_rotary"):
+        turn = {
+            "interleaved": node.attrs.get("rotary_interleaved"),
+            "rotary_embedding_dim": 2 * node.inputs[7].shape[1],
+        }
+        query, key = (build.RotaryEmbedding(x, *node.inputs[7:9], positions, **turn) for x in (query, key))
+    key, value = (_cached(build, new, node.input(at), positions, total) for new, at in ((key, 3), (value, 4)))
+    behind = build.Sub(build.Unsqueeze(positions, [1, 3]), _count(build, key, 2))
+    keeps = build.GreaterOrEqual(behind, 0)
+    if (window := node.attrs.get("local_window_size", -1)) >= 0:
+        keeps = build.And(keeps, build.Less(behind, window))
+    y = build.Attention(
+        query, key, value, keeps, scale=node.attrs.get("scale") or None, softcap=node.attrs.get("softcap")
+    )
+    return [merge_heads(build, build.Transpose(y, perm=SWAP_HEADS)), key, value]
+
+
+def _cached(build: Builder, new: Value, past: Value | None, positions: Value, total: Value) -> Value:
+    if past is None:
+        return new
+    missing = build.Max(build.Sub(total, build.Shape(past, start=2, end=3)), 0)
+    room = build.Pad(past, build.Concat([0] * 6, missing, [0], axis=0))
+    return build.ScatterElements(room, build.Expand(build.Unsqueeze(positions, [1, 3]), build.Shape(new)), new, axis=2)
