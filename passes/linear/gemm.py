@@ -6,6 +6,7 @@ import numpy as np
 
 from mo.ir import Node, Value, Values, dtypes
 from mo.ir.tensor import transposed
+from mo.ops.matmul import Gemm
 from mo.ops.movement import permutation
 from mo.ops.reshape import Reshaping
 from mo.passes.linear.affine import affine_of, stored
@@ -13,14 +14,16 @@ from mo.passes.linear.layers import is_quantized
 from mo.rewriting.rule import Rewrite, Stage, rule
 
 
-def _as_gemm(node: Node | None) -> bool:
-    """Whether it is a Gemm, or a MatMul that may become one."""
-    if node is None or node.kind not in ("MatMul", "Gemm") or node.output.dtype not in dtypes.FLOATS:
-        return False
-    # Some quantizers look for weights in a MatMul only, so an ONNX file's choice stands.
-    if node.kind == "MatMul" and node.inputs[1].const is not None and node.graph.model.source_format == "ONNX":
+def _multiplies_matrices(node: Node) -> bool:
+    if node.kind not in ("MatMul", "Gemm") or node.output.dtype not in dtypes.FLOATS:
         return False
     return node.inputs[0].rank == node.inputs[1].rank == 2 and not is_quantized(node)
+
+
+def _as_gemm(node: Node) -> bool:
+    """Whether it is a Gemm or may become one. Some quantizers take weights from a MatMul only, so a file's stays."""
+    stays = node.kind == "MatMul" and node.inputs[1].const is not None and node.graph.model.source_format == "ONNX"
+    return not stays and _multiplies_matrices(node)
 
 
 @rule("Add", "Sub", stage=Stage.WEIGHTS)
@@ -102,18 +105,21 @@ def zero_bias(node: Node, build: Rewrite) -> Values:
     return build.like(node, node.inputs[:2]).outputs
 
 
-@rule("Gemm", stage=Stage.WEIGHTS)
+@rule("Gemm", "MatMul", stage=Stage.WEIGHTS)
 def unflatten_gemm(node: Node, build: Rewrite) -> Values:
     """reshape(gemm(reshape(x), W, b)) = x @ W + b, where the reshapes only join and restore the leading axes"""
     before, after = node.inputs[0].producer, node.output.only_user
     if before is None or after is None or not (isinstance(before.op, Reshaping) and isinstance(after.op, Reshaping)):
         return None
     x, weights, bias = before.inputs[0], node.inputs[1], node.input(2)
-    if not _as_gemm(node) or node["transA"] or node["alpha"] != 1 or (bias and (node["beta"] != 1 or bias.rank > 1)):
+    attrs = {**Gemm.defaults, **node.attrs}
+    if not _multiplies_matrices(node) or attrs["transA"] or attrs["alpha"] != 1:
+        return None
+    if bias and (attrs["beta"] != 1 or bias.rank > 1):
         return None
     if x.shape[-1:] != node.inputs[0].shape[1:] or after.output.shape != (*x.shape[:-1], node.output.shape[1]):
         return None
-    if node["transB"]:
+    if attrs["transB"]:
         if (const := stored(weights)) is None or not weights.only_user:
             return None
         weights = build.constant(transposed(const, (1, 0)))

@@ -67,12 +67,25 @@ def _own_pads(steps: list[Window]) -> list[int]:
     return [step.before for step in steps] + [step.after for step in steps]
 
 
+def _same_pads(conv: Node, steps: list[Window]) -> list[int] | None:
+    """What `auto_pad` comes to, where that does not depend on the sizes. Runtimes differ on it for pools."""
+    axes = zip(conv.inputs[0].shape[2:], conv.output.shape[2:], steps, strict=True)
+    lacking = ((count - 1) * step.stride + step.extent - size for size, count, step in axes)
+    totals = [total for total in lacking if isinstance(total, int) and total >= 0]
+    if conv.kind != "Conv" or len(totals) < len(steps):
+        return None
+    halves = [total // 2 for total in totals], [total - total // 2 for total in totals]
+    return [*halves[0], *halves[1]] if conv["auto_pad"] == "SAME_UPPER" else [*halves[1], *halves[0]]
+
+
 def _changes(reader: Node, x: Value, added: list[int], fill: Any) -> dict[str, Any] | None:
     """The attributes with which the reader does the padding itself."""
-    if reader.kind not in ("Conv", "AveragePool", "MaxPool") or len(reader.outputs) > 1 or pads_to_same(reader):
+    if reader.kind not in ("Conv", "AveragePool", "MaxPool") or len(reader.outputs) > 1:
         return None
     kernel = reader.inputs[1].shape[2:] if reader.kind == "Conv" else reader["kernel_shape"]
-    own = _own_pads(windows(reader, kernel))
+    steps = windows(reader, kernel)
+    if (own := _same_pads(reader, steps) if pads_to_same(reader) else _own_pads(steps)) is None:
+        return None
     pads = [mine + more for mine, more in zip(own, added, strict=True)]
     changes = {"pads": pads, "auto_pad": None}
     if reader.kind == "Conv":

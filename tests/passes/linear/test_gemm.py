@@ -77,6 +77,14 @@ def test_reshapes_around_a_gemm_cancel(normal):
     assert_rewrites(SANDWICH, to="MatMul Add", by="unflatten_gemm", shape=[2, 3, 5], **weights)
 
 
+def test_reshapes_around_a_matmul_cancel(normal):
+    text = """(float[B,S,4] x) => (y) {
+        f = Reshape(x, flat)  p = MatMul(f, w)  rows = Shape<end=2>(x)  shape = Concat<axis=0>(rows, width)
+        y = Reshape<allowzero=1>(p, shape)
+    }"""
+    assert_rewrites(text, to="MatMul", by="unflatten_gemm", flat=[-1, 4], width=[5], w=normal(4, 5))
+
+
 def test_reshapes_that_regroup_the_rows_stay(normal):
     assert_keeps(SANDWICH, despite="unflatten_gemm", flat=[-1, 4], w=normal(5, 4), b=normal(5), shape=[3, 2, 5])
 

@@ -15,6 +15,8 @@ def model(reader, first="Sin", pad="Pad(a, pads, fill)"):
     [
         ("Conv<pads=[1,0,0,1], strides=[2,1]>(p, w)", "Sin", 0),
         ('Conv<auto_pad="VALID">(p, w)', "Sin", 0),
+        ('Conv<auto_pad="SAME_UPPER", strides=[2,2]>(p, w)', "Sin", 0),
+        ('Conv<auto_pad="SAME_LOWER", strides=[2,2]>(p, w)', "Sin", 0),
         ("AveragePool<kernel_shape=[3,3]>(p)", "Sin", 0),
         ("MaxPool<kernel_shape=[3,3]>(p)", "Relu", 0),
         ("MaxPool<kernel_shape=[3,3]>(p)", "Sin", -np.inf),
@@ -34,7 +36,7 @@ def test_the_reader_pads_by_itself(reader, first, fill, normal):
         (model("Conv(p, w)"), [0, 0, -1, 0, 0, 0, 1, 1], 0),
         (model("Conv(p, w)"), [1, 0, 1, 0, 0, 0, 1, 1], 0),
         (model("Conv(p, w)", pad='Pad<mode="edge">(a, pads)'), AROUND, 0),
-        (model('Conv<auto_pad="SAME_UPPER">(p, w)'), AROUND, 0),
+        (model('Conv<auto_pad="SAME_UPPER", strides=[2,2]>(p, w)').replace("5,4", "H,4"), AROUND, 0),
         (model("MaxPool<kernel_shape=[3,3]>(p)"), AROUND, 0),
         (model("MaxPool<kernel_shape=[2,2]>(p)", "Relu"), AROUND, 0),
         (model("AveragePool<kernel_shape=[4,4], pads=[1,1,1,1]>(p)"), AROUND, 0),
