@@ -273,3 +273,15 @@ def test_size_that_the_data_decides_is_not_assumed():
     body = f"q = Compress<axis=2>(all, keep) {PRODUCT} m = Identity(s) {PLAIN}"
     how = model(f"{QKV.replace(' q', ' all')}, bool[3] keep", body, target="onnxruntime")
     assert_keeps(**how, despite="fuse_attention")
+
+
+def test_a_branch_that_fails_on_an_empty_batch_shows_that_only_for_itself():
+    def branch(name, queries):
+        steps = f"q = {queries} {PRODUCT} m = Identity(s) {PLAIN}"
+        return f"{name}_branch = {name} () => (float[N,2,3,4] o) {{ {steps} }}"
+
+    body = f"y = If(which) <{branch('then', 'Reshape(x, heads)')}, {branch('else', 'Neg(z)')}>"
+    inputs = "bool which, float[N,24] x, float[N,2,3,4] z, float[N,2,5,4] k, float[N,2,5,4] v"
+    graph = assert_keeps(**model(inputs, body, "y", heads=[0, 2, -1, 4]), despite="needless_nan_guard")
+    [choice] = graph
+    assert ["Attention" in kinds(choice[name]) for name in ("then_branch", "else_branch")] == [True, False]
