@@ -55,6 +55,10 @@ def fuse_gelu(node: Node, build: Rewrite) -> None:
     for result, factor, x, shift in _gated(node):
         sign = math.copysign(1, shift)  # both gates are odd, and TensorFlow writes 1 - erf(-x)
         if close(shift, sign, x.dtype) and is_polynomial(node.inputs[0], x, [sign * term for term in argument]):
+            if exact and sign < 0 and not build.can_make("Gelu"):  # at least spell it as runtimes know it
+                erf = build.Erf(build.Div(x, build.constant(math.sqrt(2), x.dtype)))
+                gate = build.Add(erf, build.constant(1, x.dtype))
+                return build.replace(result, scaled(build, build.Mul(x, gate), -factor))
             gelu = build.Gelu(x, approximate=None if exact else "tanh")
             return build.replace(result, scaled(build, gelu, 2 * sign * factor))
         if shift and polynomial(node.inputs[0], x):

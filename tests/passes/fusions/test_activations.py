@@ -31,6 +31,11 @@ def test_gelu_in_any_grouping(body, dtype):
     assert_rewrites(**model(body, dtype), opset=20, to="Gelu", by="fuse_gelu")
 
 
+def test_mirrored_gelu_gets_the_usual_spelling_where_there_is_no_operator():
+    body = "n = Neg(x) u = Div(n, root) e = Erf(u) g = Sub(one, e) h = Mul(x, half) y = Mul(h, g)"
+    assert_rewrites(**model(body), to="Div Erf Add Mul Mul", by="fuse_gelu", feeds=EXTREMES)
+
+
 def test_gelu_keeps_another_factor_and_its_extremes():
     assert_rewrites(**model(f"{ERF} y = Mul(x, g)"), opset=20, to="Gelu Mul", by="fuse_gelu", feeds=EXTREMES)
 
