@@ -115,7 +115,8 @@ def fuse_hard_sigmoid(node: Node, build: Rewrite) -> None:
             case [offset, slope] if not shift:
                 is_swish = close(slope / height, 1 / 6, x.dtype) and close(offset / height, 0.5, x.dtype)
                 if is_swish and not build.can_make("HardSwish"):
-                    return build.decline("it is a hard swish, which runtimes know only whole; HardSwish needs opset 14")
+                    build.decline("it is a hard swish, which runtimes know only whole; HardSwish needs opset 14")
+                    return None
                 return build.replace(result, scaled(build, build.Mul(x, ramp(x, slope, offset)), factor * height))
     end = results(Line(node.output))[-1]
     # A bare scale or shift before a Relu6 does better to fold into the weights before it.

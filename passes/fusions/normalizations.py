@@ -187,16 +187,20 @@ def _fuse_by_layer(root: Node, build: Rewrite, exponent: float, spread: Spread, 
     """Axes other than the last ones are moved there and back."""
     (x, axes, central), kind = spread, "LayerNormalization" if spread.central else "RMSNormalization"
     if not build.can_make(kind):
-        return build.decline(f"the target has no {kind} at opset {build.opset}")
+        build.decline(f"the target has no {kind} at opset {build.opset}")
+        return
     if not (sizes := _sizes_along(x, axes)):
-        return build.decline("the axes that it normalizes are dynamic, or too long for a scale")
+        build.decline("the axes that it normalizes are dynamic, or too long for a scale")
+        return
     if not (found := _applied(root, exponent, spread, sizes)):
-        return build.decline("its deviation is read elsewhere too, or does not divide the data that it was taken of")
+        build.decline("its deviation is read elsewhere too, or does not divide the data that it was taken of")
+        return
     line = _absorb(found, sizes)
     if np.ndim(line.slope) == 0 and _scales_channels(line.value, spread):
-        return None
+        return
     if not build.afford(_growth(line, sizes)):
-        return build.decline("its scale and bias, spelled in full, would outgrow --fold-limit")
+        build.decline("its scale and bias, spelled in full, would outgrow --fold-limit")
+        return
     scale, bias = _constants(build, line, sizes, tuple(sizes[axis] for axis in axes))
     perm = [*(axis for axis in range(x.rank) if axis not in axes), *axes]
     moved = perm != sorted(perm)
@@ -206,7 +210,7 @@ def _fuse_by_layer(root: Node, build: Rewrite, exponent: float, spread: Spread, 
     if shifts and not central:
         y = build.Add(y, bias)
     build.replace(line.value, build.Transpose(y, perm=np.argsort(perm).tolist()) if moved else y)
-    return None
+    return
 
 
 def _is_by_instance(spread: Spread) -> bool:

@@ -93,11 +93,13 @@ def _slices_last(node: Node) -> bool:
 def _rotary(build: Rewrite, x: Value, cos: Value, sin: Value, interleaved: bool) -> Value | None:
     """The tables broadcast against `x`, whose heads come before or after its positions."""
     if x.rank != 4 or max(cos.rank, sin.rank) > 4 or x.dtype not in SINGLE_AND_HALF:
-        return build.decline("it turns a tensor that is not float32 or float16 with four axes")
+        build.decline("it turns a tensor that is not float32 or float16 with four axes")
+        return None
     shapes = [(*[1] * (4 - table.rank), *table.shape) for table in (cos, sin)]
     heads = next((axis for axis in (1, 2) if all(shape[axis] == 1 for shape in shapes)), None)
     if heads is None or (heads == 2 and not isinstance(x.shape[2], int)):
-        return build.decline("its angles differ from head to head, or the number of heads is dynamic")
+        build.decline("its angles differ from head to head, or the number of heads is dynamic")
+        return None
     wanted, tables = (x.shape[0], x.shape[3 - heads], x.shape[3] // 2), []
     for table, shape in zip((cos, sin), shapes, strict=True):
         own = (shape[0], shape[3 - heads], shape[3])
@@ -129,7 +131,8 @@ def fuse_rotary_sum(node: Node, build: Rewrite) -> Values:
                     return None
                 half_cos, half_sin = (_per_pair(build, table, joined.interleaved) for table in (cos, sin))
                 if not (half_cos and half_sin):
-                    return build.decline("its tables do not provably give both elements of a pair the same angle")
+                    build.decline("its tables do not provably give both elements of a pair the same angle")
+                    return None
                 return _rotary(build, x, half_cos, half_sin, joined.interleaved)
     return None
 

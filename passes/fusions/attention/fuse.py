@@ -71,7 +71,8 @@ def _terms(build: Rewrite, pattern: Pattern, leading: Shape, *near: Value) -> li
         if not same_shape(node.output.shape[:-2], leading) and (term.rank > 4 or product(term.shape[:-2]) != 1):
             term = _regrouped(build, term, leading, *near)
         if term is None:
-            return build.decline("its mask broadcasts over axes that are neither the batch nor the heads")
+            build.decline("its mask broadcasts over axes that are neither the batch nor the heads")
+            return None
         if not adds:
             if not _is_like_adding(build, pattern, masking.operand.scalar or 0):
                 return None
@@ -98,14 +99,16 @@ def _obstacle(build: Rewrite, pattern: Pattern, leading: Shape) -> str | None:
 def fuse_attention(node: Node, build: Rewrite) -> None:
     """softmax(q @ k.T * scale + mask) @ v = attention(q, k, v, mask)"""
     if not (pattern := attention_around(node, build)):
-        return None
+        return
     if not (leading := pattern.batch_and_heads()):
-        return build.decline("it has more axes than a batch and heads")
+        build.decline("it has more axes than a batch and heads")
+        return
     if why := _obstacle(build, pattern, leading):
-        return build.decline(why)
+        build.decline(why)
+        return
     scores, result = pattern.scores, pattern.total.output
     if not never_empty(build, *leading, *node.output.shape[-2:], scores.product.inputs[0].shape[-1], result.shape[-1]):
-        return None
+        return
     query, key = map(private_source, scores.product.inputs)
     scale, rows = scores.scale * query.slope * key.slope, node.output.shape[-2:]
     near = (
@@ -114,16 +117,19 @@ def fuse_attention(node: Node, build: Rewrite) -> None:
         pattern.values,
     )
     if not is_plain_scale(scale):
-        return build.decline(f"its scale is {scale:g}, and onnxruntime takes only a positive one")
+        build.decline(f"its scale is {scale:g}, and onnxruntime takes only a positive one")
+        return
     if (operands := _operands(build, leading, *near)) is None:
-        return build.decline("its queries, keys and values do not provably have the same batch and heads")
+        build.decline("its queries, keys and values do not provably have the same batch and heads")
+        return
     if (terms := _terms(build, pattern, leading, *near)) is None:
-        return None
+        return
     needs_guard = pattern.guard and not (all(map(extent, terms)) and values_share_nans(pattern))
     others = without_causal(terms, *rows)
     if terms := terms if others is None else others:
         if not (mask := attention_mask(build, terms, rows, pattern.guard is not None, *near)):
-            return build.decline("the sizes to which its mask must be expanded cannot be computed")
+            build.decline("the sizes to which its mask must be expanded cannot be computed")
+            return
         operands.append(mask)
     attrs = {
         "scale": float(scale),
@@ -139,7 +145,7 @@ def fuse_attention(node: Node, build: Rewrite) -> None:
             present_key, present_value, weights = extras
             present_key.name = present_value.name = ""
             if not (shown := reshape(build, weights, node.output.shape, *near)):
-                return None
+                return
             build.replace(node.output, shown)
         build.replace(result, regrouped)
-    return None
+    return
