@@ -33,7 +33,8 @@ def pytest_sessionfinish(session):
     if hasattr(config, "workeroutput"):  # one of pytest-xdist's processes
         config.workeroutput["fired"] = sorted(fired)
     elif config.getoption("every_rule") and session.exitstatus == pytest.ExitCode.OK:
-        if idle := [rule.name for rule in all_rules() if is_ours(rule.apply.__module__) and rule.name not in fired]:
+        idle = [rule.name for rule in all_rules() if is_ours(rule.apply.__module__) and rule.name not in fired]
+        if idle:
             config.get_terminal_writer().line(f"\nNo test makes these rules fire: {', '.join(idle)}", red=True)
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
