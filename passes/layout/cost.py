@@ -15,8 +15,18 @@ from mo.ir import Graph, Node, Tensor, Value, dtypes
 from mo.ir.tensor import SparseTensor, transposed
 from mo.ops.elementwise import Elementwise
 from mo.ops.formula import Formula
-from mo.ops.movement import permutation
-from mo.passes.layout.permuting import NEW, Layout, Perm, Permutable, composed, identity, inverse, order_of, permutable
+from mo.passes.layout.permuting import (
+    NEW,
+    Layout,
+    Perm,
+    Permutable,
+    composed,
+    identity,
+    inverse,
+    order_of,
+    permutable,
+    transposition,
+)
 from mo.rewriting.rule import Rewrite
 
 _USUAL_SIZE = 32  # stands for a dynamic size when tensors are weighed
@@ -111,10 +121,13 @@ class LayoutPlan:
             return False
         return not node.op.standard or not target.objection(node)  # one refused node would cost the whole rewrite
 
-    def looks_through(self, node: Node | None) -> bool:
-        if node is None or node.kind != "Transpose" or node.graph is not self.graph:
-            return False
-        return node.inputs[0].graph is not None and node.inputs[0].info.shape is not None
+    def looks_through(self, node: Node) -> Perm | None:
+        """The node's permutation, if it only transposes a computed tensor."""
+        return (
+            transposition(node)
+            if node.graph is self.graph and node.inputs and node.inputs[0].graph is not None
+            else None
+        )
 
     def view(self, value: Value) -> View:
         if value not in self._views:
@@ -133,8 +146,8 @@ class LayoutPlan:
             origin.views[value] = perm
             view = self._views[value] = View(origin, perm)
             for reader, position in value.uses:
-                if self.looks_through(reader):
-                    pending.append((reader.output, view.of_origin(permutation(reader))))
+                if position == 0 and (turn := self.looks_through(reader)):
+                    pending.append((reader.output, view.of_origin(turn)))
                 elif reader.kind != Formula.kind:  # any layout has the sizes
                     origin.readers.append((reader, position))
                     origin.wanted[perm] += 1

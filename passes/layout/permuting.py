@@ -13,6 +13,7 @@ from mo.ir import ABSENT, Axes, Builder, Info, Node, Op, Rank, UnknownRankError,
 from mo.ir.axes import Operand
 from mo.ir.op import find_op
 from mo.ops.formula import Formula
+from mo.ops.movement import permutation
 from mo.ops.reshape import Reshaping
 from mo.passes.common.formulas import extra_ones
 
@@ -41,6 +42,21 @@ def composed(perm: Perm, layout: Layout) -> Layout:
 @cache
 def order_of(layout: Layout) -> Perm:
     return tuple(axis for axis in layout if axis != NEW)
+
+
+def transposition(node: Node) -> Perm | None:
+    """The permutation of a Transpose, or of a Reshape that only moves axes of size 1, as in squeeze and excitation."""
+    if node.kind not in ("Transpose", "Reshape") or (before := node.inputs[0].info.shape) is None:
+        return None
+    if node.kind == "Transpose":
+        return permutation(node)
+    after = node.output.info.shape
+    if after is None or len(after) != len(before) or node.inputs[1].const is None:
+        return None
+    ones, others = ([axis for axis, size in enumerate(before) if (size == 1) == is_one] for is_one in (True, False))
+    if [before[axis] for axis in others] != [size for size in after if size != 1]:
+        return None
+    return tuple((ones if size == 1 else others).pop(0) for size in after)
 
 
 @dataclass(frozen=True, eq=False)

@@ -174,6 +174,13 @@ def test_a_squeeze_and_excitation_block():
     assert_rewrites(between_transposes(steps), to=to, by="permute_regions", column=[-1, 1, 1, 3], w=weights(3, 3, 1, 1))
 
 
+def test_reshapes_that_move_axes_of_size_one_count_as_transposes():
+    steps = """m = ReduceMean<axes=[1,2]>(a) r = Reshape(m, first) c = Conv(r, w) e = Reshape(c, last)
+        g = Sigmoid(e) b = Mul(a, g)"""
+    operands = {"first": [0, 3, 1, 1], "last": [0, 1, 1, 3], "w": weights(3, 3, 1, 1)}
+    assert_rewrites(between_transposes(steps), to="ReduceMean Conv Sigmoid Mul", by="permute_regions", **operands)
+
+
 @pytest.mark.parametrize(("kind", "left"), [("ReduceSum", 3), ("ReduceMax", 1)])
 def test_exact_rewriting_keeps_the_order_of_a_sum(kind, left):
     source = parse(between_transposes(f"b = {kind}(a, last)"), 18, last=[3])
