@@ -13,7 +13,6 @@ import onnx
 from mo import catalogue
 from mo.errors import UsageError, VerificationError
 from mo.formats.loading import ModelLike, PathLike, read_annotated, read_model
-from mo.formats.onnx.writer import save_onnx
 from mo.ir import Graph
 from mo.ir.inference import infer_graph
 from mo.ir.provenance import name_nodes
@@ -91,8 +90,8 @@ def load(model: Graph | ModelLike, **options: Any) -> Graph:
 
 
 def save(graph: Graph, path: PathLike, *, external_data: bool = False) -> None:
-    """Write the graph as ONNX, with the operators that ONNX lacks lowered."""
-    save_onnx(_lowered(graph), Path(path), external_data=external_data)
+    """Write the graph in the format that the suffix names, with no more rewriting than that needs."""
+    convert_model(graph, path, only="lowering", verify=False, external_data=external_data)
 
 
 def to_proto(graph: Graph) -> onnx.ModelProto:

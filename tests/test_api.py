@@ -127,3 +127,9 @@ def test_optimize_warns_of_a_rule_that_raises(plant):
     plant("Softmax", stumble)
     with pytest.warns(UserWarning, match="stumble failed at Softmax node .* IndexError"):
         assert "Softmax" in kinds(mo.optimize(EXAMPLE))
+
+
+def test_saving_goes_by_the_suffix(built, tmp_path):
+    mo.save(built, tmp_path / "m.xml")
+    assert (tmp_path / "m.xml").read_text().startswith("<?xml")
+    assert mo.verify(built, tmp_path / "m.xml")

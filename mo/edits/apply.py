@@ -35,7 +35,7 @@ def carry_out(graph: Graph, request: Request) -> Editing:
 
 def _rename(edit: Editing) -> None:
     """All at once, so that two names can trade places."""
-    graph, new_names = edit.graph, edit.by_name({**edit.request.new_names}, outputs_too=True)
+    graph, new_names = edit.graph, edit.by_name(dict(edit.request.new_names.items()), outputs_too=True)
     ends = [
         *((entry.value, entry.declared) for entry in graph.inputs),
         *zip(graph.outputs, graph.declared_outputs, strict=True),
