@@ -1,9 +1,9 @@
-"""Layers that only rearrange, as emitters need them around their own. On constants they cost no layer."""
+"""Layers that only rearrange, as emitters need them around their own. Most cost no layer on constants."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -36,9 +36,11 @@ def _with_weights(net: Net, x: Port, tensor: Tensor, sizes: tuple[int, ...]) -> 
     return net.convert(net.constant(tensor, shape=sizes, name=stored.name), x.dtype)
 
 
-def _moved(net: Net, x: Port, tensor: Tensor, move: Callable[[Array], Array], sizes: tuple[int, ...]) -> Port:
-    moved = Deferred(tensor.dtype, sizes, lambda: move(tensor.array().reshape(shape(x))), [tensor])
-    return _with_weights(net, x, settled(moved), sizes)
+def _taken(tensor: Tensor, sizes: tuple[int, ...], indices: tuple[int, ...], axis: int) -> Tensor:
+    def compute() -> Array:
+        return np.take(tensor.array().reshape(sizes), np.array(indices, np.int64), axis)
+
+    return settled(Deferred(tensor.dtype, (*sizes[:axis], len(indices), *sizes[axis + 1 :]), compute, [tensor]))
 
 
 def reshape(net: Net, operand: Operand, target: Sequence[int]) -> Port:
@@ -90,8 +92,6 @@ def transpose(net: Net, operand: Operand, order: Sequence[int]) -> Port:
         x, order = earlier[0], [earlier[1][axis] for axis in order]
     if list(order) == sorted(order):
         return x
-    if tensor := _weights(x):
-        return _moved(net, x, tensor, lambda array: array.transpose(order), sizes)
     return net.layer("Transpose", [x, list(order)], Type(x.dtype, sizes))
 
 
@@ -101,7 +101,7 @@ def take(net: Net, operand: Operand, indices: Sequence[int], axis: int = 0) -> P
     if sizes == x.shape and list(indices) == list(range(len(indices))):
         return x
     if tensor := _weights(x):
-        return _moved(net, x, tensor, lambda array: np.take(array, np.array(indices, np.int64), axis), sizes)
+        return _with_weights(net, x, tensor.derived(_taken, shape(x), tuple(indices), axis), sizes)
     return net.layer("Gather", [x, list(indices), axis], Type(x.dtype, sizes), batch_dims=0)
 
 

@@ -141,3 +141,17 @@ def test_a_lowered_precision_reaches_the_file(same, normal, precision, share):
     tolerance = {"fp16": 2e-3, "int8": 0.03, "int4": 0.2}[precision]
     written = same(text, options={"precision": precision}, tolerance=tolerance, w=normal(256, 256), v=normal(256, 256))
     assert written.weight_bytes < share * 2 * 4 * 256 * 256
+
+
+@pytest.mark.parametrize(
+    ("call", "shape"),
+    [("ConvTranspose<strides=[2,2]>", (8, 6, 2, 2)), ("Conv<group=8>", (16, 1, 3, 3)), ("Conv", (6, 8, 3, 3))],
+)
+def test_convolutions_over_the_whole_range_of_int8(same, call, shape):
+    text = f"""(float[1,8,6,6] x) => (y) {{
+        q = QuantizeLinear(x, s, z)
+        data = DequantizeLinear(q, s, z)
+        real = DequantizeLinear(w, s)
+        y = {call}(data, real)
+    }}"""
+    same(text, sizes=(1,), w=2 * integers("int8", *shape), s=np.float32(0.02), z=np.int8(0))

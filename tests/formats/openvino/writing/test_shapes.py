@@ -196,3 +196,15 @@ def test_dropout_keeps_everything(same):
 
 def test_unique_keeps_its_order_without_further_outputs(same):
     same("(float[6] x) => (y) { y = Unique<sorted=0>(x) }", feeds=[{"x": np.float32([2, 1, 1, 3, 4, 3])}])
+
+
+def test_parts_of_a_split_vector_may_be_joined_and_read(same, normal):
+    text = """(float[N,4] x, int32[2] at) => (y, z) <int32[1] one = {1}, int64 first = {0}> {
+        a, b = Split(at)
+        joined = Concat<axis=0>(a, one)
+        wide = Cast<to=7>(joined)
+        row = Gather(wide, first)
+        y = Gather(x, row)
+        z = Gather(x, b)
+    }"""
+    same(text, feeds=[{"x": normal(3, 4), "at": np.int32([2, 0])}])

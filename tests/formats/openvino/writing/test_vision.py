@@ -128,3 +128,14 @@ def test_an_overlap_at_the_threshold_is_allowed(same):
         z = NonMaxSuppression(boxes, scores, most)
     }"""
     same(text, feeds=feeds, most=np.int64([3]), half=np.float32([0.5]))
+
+
+@pytest.mark.parametrize(
+    ("attributes", "plane"),
+    [('mode="linear", antialias=1', [3, 4]), ('mode="cubic", antialias=1', [4, 11]), ('mode="cubic"', [9, 20])],
+)
+def test_resize_as_pillow_does(same, attributes, plane):
+    text = f"""(float[1,2,7,9] x) => (y) {{
+        y = Resize<{attributes}, exclude_outside=1, cubic_coeff_a=-0.5>(x, "", "", target)
+    }}"""
+    same(text, 19, to="Interpolate", target=np.int64([1, 2, *plane]))

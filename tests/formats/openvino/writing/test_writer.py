@@ -137,3 +137,14 @@ def test_usage_reporting_never_loads(openvino, tmp_path):
     command = [sys.executable, "-c", "import mo.execution.frameworks.openvino"]
     done = subprocess.run(command, env={**os.environ, "PYTHONPATH": paths}, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_transposed_weight_is_not_stored_again(same, normal):
+    text = """(int64[N] ids) => (y, mixed) <int64[2] tall = {512,64}> {
+        rows = Gather(table, ids)
+        tied = Transpose(table)
+        y = MatMul(rows, tied)
+        regrouped = Reshape(tied, tall)
+        mixed = Gather(regrouped, ids)
+    }"""
+    assert same(text, table=normal(512, 64)).weight_bytes < 4 * 512 * 64 + 100

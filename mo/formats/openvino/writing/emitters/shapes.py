@@ -135,8 +135,11 @@ def concat(node: Node, net: Net) -> Port:
 
 @emitter("Split")
 def split(node: Node, net: Net) -> Ports:
-    """Split or VariadicSplit"""
+    """Split or VariadicSplit, or a Gather for each integer of a vector"""
     x, given, axis = node.inputs[0], node.input(1), node["axis"]
+    if x.dtype in dtypes.INDICES and all(part.info.shape == (1,) for part in node.outputs):
+        # OpenVINO fails where it folds a shape that is made of a Split's parts.
+        return [moves.take(net, x, [at]) for at in range(len(node.outputs))]
     lengths: Any = given
     if given is None or given.info.shape == (0,):
         if "num_outputs" not in node.attrs or len(set(lengths := Split().lengths(node))) == 1:

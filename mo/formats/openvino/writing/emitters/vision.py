@@ -8,7 +8,7 @@ from mo.formats.openvino.writing.net import Net, Operand, require
 from mo.formats.openvino.writing.tables import emitter
 from mo.ir import Node, checked_axes, dtypes
 from mo.ops.resize import SCALES, SIZES
-from mo.symbolic import surely_equal
+from mo.symbolic import surely_at_least, surely_equal
 
 _COORDINATES = "coordinate_transformation_mode"
 _INTERPOLATIONS = {"nearest": "nearest", "linear": "linear_onnx", "cubic": "cubic"}
@@ -26,7 +26,6 @@ def resize(node: Node, net: Net) -> Port:
     coordinates = "half_pixel" if by_sizes and node[_COORDINATES] == "half_pixel_symmetric" else node[_COORDINATES]
     require(coordinates in _TRANSFORMATIONS, f"Interpolate has no {coordinates}")
     require(node["nearest_mode"] in _ROUNDINGS and node["mode"] in _INTERPOLATIONS, "Interpolate has no such mode")
-    require(not node["antialias"] and not (node["exclude_outside"] and node["mode"] == "cubic"), "it filters otherwise")
     require(not by_sizes or node["keep_aspect_ratio_policy"] == "stretch", "it keeps the aspect ratio")
     axes = checked_axes(node.attrs.get("axes") or list(range(x.rank)), x.rank)
     if by_sizes:
@@ -35,6 +34,9 @@ def resize(node: Node, net: Net) -> Port:
         changed = [at for at in range(len(axes)) if operand.array is None or operand.array[at] != 1]
     if not changed:
         return net.port(x)
+    mode = _INTERPOLATIONS[node["mode"]]
+    if node["antialias"] or (node["exclude_outside"] and mode == "cubic"):
+        mode = _pillow_mode(node, coordinates, [axes[at] for at in changed], by_sizes)
     # The CPU plugin resizes only the last three axes at most, and neither of the first two.
     resized = [axes[at] for at in changed]
     stays = min(resized) >= 2 or len(resized) > 3
@@ -47,7 +49,7 @@ def resize(node: Node, net: Net) -> Port:
         "Interpolate",
         [data, moves.take(net, operand, changed), [order.index(axis) + added for axis in resized]],
         Type(x.dtype, (*[1] * added, *(result[axis] for axis in order))),
-        mode=_INTERPOLATIONS[node["mode"]],
+        mode=mode,
         shape_calculation_mode="sizes" if by_sizes else "scales",
         coordinate_transformation_mode=coordinates,
         nearest_mode=node["nearest_mode"],
@@ -59,6 +61,18 @@ def resize(node: Node, net: Net) -> Port:
     for _ in range(added):
         y = moves.squeeze(net, y, 0)
     return moves.transpose(net, y, [order.index(axis) for axis in range(x.rank)])
+
+
+def _pillow_mode(node: Node, coordinates: str, axes: list[int], by_sizes: bool) -> str:
+    """Pillow widens its filter where it shrinks, and leaves out what lies outside."""
+    before, after = node.inputs[0].shape, node.output.shape
+    enlarges = all(surely_at_least(after[axis], before[axis]) for axis in axes)
+    require(by_sizes and coordinates == "half_pixel" and len(before) == 4 and len(axes) == 2, "it filters otherwise")
+    require(
+        node["exclude_outside"] and (node["antialias"] or enlarges) and node["mode"] != "nearest",
+        "it filters otherwise",
+    )
+    return f"bi{node['mode']}_pillow"
 
 
 @emitter("GridSample")
