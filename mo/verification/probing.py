@@ -56,8 +56,10 @@ class Probe:
         shared = self.baseline.model.tensors() & self.result.tensors()
         if not (names := [name for name in self.flow.before(silent) if name in shared][:_NEAREST]):
             return {}
+        # The outputs stay, as redoing the edits needs them.
+        source = self.baseline.model.exposing(dict.fromkeys([*names, *self.baseline.model.outputs()]))
         try:
-            want = self.baseline.run(trial.feed, self.seconds, self.baseline.model.exposing(names))
+            want = self.baseline.run(trial.feed, self.seconds, source)
             got = self.runtime.run(self.result.exposing(names), self.result.accepted(trial.feed), self.seconds)
         except RunError:
             return {}
