@@ -8,19 +8,21 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import IntEnum
-from itertools import islice, pairwise
+from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from mo.execution.input_uses import is_called_mask
-from mo.ir import Graph, Node, Shape, Value
+from mo.execution.lenient_kernels import misfits, room_for_windows
+from mo.ir import Graph, Shape, Value, dtypes
 from mo.symbolic import Dim, Evaluator, Expr, Symbol, symbols_of, unknown_size
 
 Sizes: TypeAlias = dict[Symbol, int]
 
 _CANDIDATES = np.arange(1.0, 4097)  # floats, which are exact as far as matters here and do not wrap around
 _LONG = [1 << power for power in range(13, 21)]  # further candidates, for a branch that only long inputs take
+_MOST_FLAGS = 8  # comparisons of sizes to search for; each search takes as long as a small run
 _ROUNDS = 4  # of moving each size in turn; most searches settle in two
 _MOST_APART = 12  # sizes of one axis that are searched for one by one; see `_groups`
 _USUAL_EXTENTS = (32, 64, 224, 256, 512, 16, 8, 128, 320, 640, 1024, 48, 80, 16000)
@@ -32,7 +34,7 @@ class _Weight(IntEnum):
 
     PROVED = 1 << 42
     WANTED = 1 << 38  # by a branch that is to be taken
-    NAMED = 1 << 34  # a dimension that is called `past + sequence`
+    NAMED = 1 << 34  # a dimension that is called `past + sequence`, or what the standard asks beyond onnxruntime
     ROOMY = 1 << 22  # a tensor has more than one element along a dynamic axis, without which faults hide
     DISTINCT = 1 << 14
 
@@ -67,14 +69,6 @@ def _numbers_in(dim: Dim) -> set[int]:
     if isinstance(dim, int):
         return {abs(dim)}
     return {abs(dim.offset)}.union(*(_numbers_in(arg) for atom in set(dim.atoms()) for arg in atom.args))
-
-
-def _misfits(node: Node) -> Iterator[Expr]:
-    """onnxruntime joins an empty operand whose other sizes do not fit, and leaves part of the output unwritten."""
-    shapes = [value.info.shape for value in node.inputs if value.info.shape] if node.kind == "Concat" else []
-    for first, second in pairwise(shapes):
-        gaps = (a - b for at, (a, b) in enumerate(zip(first, second, strict=False)) if at != node["axis"] % len(first))
-        yield from (gap for gap in gaps if isinstance(gap, Expr))
 
 
 def _named_sums(named: Mapping[str, Expr]) -> dict[Dim, Dim]:
@@ -119,6 +113,8 @@ class SizeChooser:
         self._outputs = [dim for value in graph.outputs for dim in _shape_or_unknown(value)]
         self._shapes: Counter[Shape] = Counter(value.info.shape or () for node in graph for value in node.outputs)
         self._shapes.update(shapes)
+        flags = (flag for node in graph for v in node.outputs if v.dtype == dtypes.BOOL for flag in v.dims or ())
+        self._flags = [flag for flag in dict.fromkeys(flags) if isinstance(flag, Expr) and self._decided(flag)]
         self._conditions = [c for c in dict.fromkeys(self._gather(graph)) if all(map(self._decided, c.dims))]
         self._scopes = {c: frozenset().union(*map(_free_symbols, c.dims)) for c in self._conditions}
 
@@ -131,7 +127,9 @@ class SizeChooser:
         yield from (_Condition(_is_non_negative, (gap,), _Weight.PROVED) for gap in facts.non_negative)
         yield from (_Condition(_broadcasts, pair, _Weight.PROVED) for pair in facts.broadcasts)
         yield from (_Condition(_is_zero, (size - total,), _Weight.NAMED) for size, total in self._sums.items())
-        yield from (_Condition(_is_zero, (gap,), _Weight.NAMED) for node in graph for gap in _misfits(node))
+        for holds, gaps_of in ((_is_zero, misfits), (_is_non_negative, room_for_windows)):
+            gaps = (gap for node in graph for gap in gaps_of(node) if isinstance(gap, Expr))
+            yield from (_Condition(holds, (gap,), _Weight.NAMED) for gap in gaps)
         for dim in dict.fromkeys(dim for shape in self._shapes for dim in shape if isinstance(dim, Expr)):
             yield _Condition(_is_non_negative, (dim,), _Weight.PROVED)
             yield _Condition(_is_non_negative, (dim - 2,), _Weight.ROOMY)
@@ -204,6 +202,13 @@ class SizeChooser:
         for choice in (found, bound._solve({symbol: 2 * size for symbol, size in found.items()}, _Weight.NAMED)):
             if not bound._broken(choice, _Weight.WANTED):
                 yield choice
+
+    def flipping(self, tried: list[Sizes]) -> Iterator[Sizes]:
+        """For each comparison of sizes that came out the same at all of these, sizes at which it does not."""
+        for flag in self._flags[:_MOST_FLAGS]:
+            if len(seen := {int(Evaluator(sizes)(flag)) for sizes in tried}) == 1:
+                found = self.meeting(tried[0], [1 - flag if 1 in seen else flag])
+                yield from islice((sizes for sizes in found if all(sizes.values())), 1)
 
     def elements(self, sizes: Sizes) -> tuple[float, float]:
         """Those of the largest computed tensor, and those of all. Sizes that the data decides count as 1."""

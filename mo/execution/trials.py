@@ -102,6 +102,9 @@ class TrialSearch:
             if (spent := spent + self._cost(sizes)) > _CHEAP:
                 return
             yield sizes, Filling.LOUD if variant % 2 else Filling.NORMAL
+        for sizes in chooser.flipping([first, *self._tried]):
+            if sizes not in self._tried and self._cost(sizes) <= _CHEAP:
+                yield sizes, Filling.NORMAL
 
     # After `record`, for what its runs missed
 

@@ -164,6 +164,11 @@ def test_an_input_is_empty_only_where_that_fits(assumes, least):
     assert min(trial.sizes["past"] for trial in trials) == least
 
 
+def test_no_input_is_shorter_than_a_pools_window():
+    graph = mo.load(parse("(float[1,1,L] x) => (y) { y = MaxPool<kernel_shape=[3], strides=[3]>(x) }"))
+    assert min(trial.sizes["L"] for trial in TrialSearch(graph).record(lambda feed: {})) == 3
+
+
 def test_a_small_model_gets_little_time_to_stall():
     search, limits = TrialSearch(mo.load(parse("(float[N,2] x) => (y) { y = Neg(x) }"))), []
 

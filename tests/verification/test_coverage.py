@@ -36,6 +36,7 @@ FAULTS = {
         s = @(x) z = Add(s, low) y = Softmax(z) }""",
     "one token": "(int64[N,T] ids) => (y) { c = Equal(ids, long) v = @(ids) y = Where(c, v, ids) }",
     "long inputs": f"(float[1,T] x) => (y) {{ {LONG} {branch('c', '# = @(x)', '# = Abs(x)')} }}",
+    "a long choice": f"(float[1,T] x) => (y) {{ {LONG} v = @(x) y = Where(c, v, x) }}",
     "two flags": f"""(float[2,2] x, bool p, bool q) => (y) {{
         {branch("p", branch("q", "z0 = Abs(x)", "z1 = @(x)", "z") + " # = Relu(z)", "# = Sin(x)")} }}""",
     "a rare sum": f"""(float[2,2] x) => (y) {{ s = ReduceMin(x) c = Greater(s, one)
