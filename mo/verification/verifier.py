@@ -169,7 +169,8 @@ class Verifier:
         except Mismatch as mismatch:
             found.worst, detail = theirs.worst, f"{mismatch.detail} as in {name} itself"
             if not self._has_warnings:
-                raise replace(mismatch, detail=detail) from mismatch
+                advice = "" if self._source.supplied else f"; if not all inputs make sense to the model, {SUPPLY}"
+                raise replace(mismatch, detail=detail + advice) from mismatch
             found.doubts.append(f"{detail}, perhaps for the reason that the translation warns of; {SUPPLY}")
         extent = "differs as far as its own rounding may" if theirs.doubts else "agrees"
         return f"{name} itself {extent}, with an error of {theirs.largest_error:.2g}"
