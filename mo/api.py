@@ -49,10 +49,10 @@ def convert_model(model: Graph | ModelLike, destination: PathLike | None = None,
         return replace(conversion, output=None, model=onnx.load(path))
 
 
-def simplify(model: Graph | ModelLike, check_n: int = 0, **keywords: Any) -> tuple[onnx.ModelProto, bool]:
+def simplify(model: Graph | ModelLike, *arguments: Any, **keywords: Any) -> tuple[onnx.ModelProto, bool]:
     """Takes onnxsim's keywords, and returns the result and whether verification passed, which always runs."""
     notes: list[str] = []
-    options = as_options(keywords, graph := _working_graph(model), notes)
+    options = as_options(arguments, keywords, graph := _working_graph(model), notes)
     try:
         conversion = convert_model(model, **options)
     except VerificationError as error:
@@ -111,7 +111,8 @@ def optimize(model: Graph | ModelLike, /, **options: Any) -> Graph | onnx.ModelP
     load_extensions(chosen.extensions)
     with catalogue.fixed():
         job = run_steps(pipeline.read_job(model, chosen))
-    for failure in failures_of(job):
+        failures = list(failures_of(job))
+    for failure in failures:
         warnings.warn(failure, stacklevel=2)
     name_nodes(graph := job.graph)
     return graph if isinstance(model, Graph) else encoding.to_proto(graph)
@@ -149,4 +150,5 @@ def _working_graph(model: Graph | ModelLike, options: Options | None = None) -> 
 
 def _lowered(graph: Graph) -> Graph:
     optimizer.lower_only(lowered := _working_graph(graph))
+    name_nodes(lowered)
     return lowered

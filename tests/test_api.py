@@ -125,7 +125,7 @@ def test_optimize_warns_of_a_rule_that_raises(plant):
         return node.inputs[1]
 
     plant("Softmax", stumble)
-    with pytest.warns(UserWarning, match="stumble failed at Softmax node .* IndexError"):
+    with pytest.warns(UserWarning, match="stumble, of .*test_api.py, failed at Softmax node .* IndexError"):
         assert "Softmax" in kinds(mo.optimize(EXAMPLE))
 
 
@@ -133,3 +133,13 @@ def test_saving_goes_by_the_suffix(built, tmp_path):
     mo.save(built, tmp_path / "m.xml")
     assert (tmp_path / "m.xml").read_text().startswith("<?xml")
     assert mo.verify(built, tmp_path / "m.xml")
+
+
+def test_a_rule_that_returns_no_value_is_named(plant):
+    def forget_the_output(node, build):
+        """x = x"""
+        return build.node("Neg", node.inputs)
+
+    plant("Softmax", forget_the_output)
+    with pytest.warns(UserWarning, match="forget_the_output, of .* not by a Node"):
+        assert "Softmax" in kinds(mo.optimize(EXAMPLE))

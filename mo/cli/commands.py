@@ -19,7 +19,7 @@ from mo.ir.inference import infer_graph
 from mo.options import Options
 from mo.pipeline import convert as pipeline
 from mo.pipeline.extensions import load_extensions
-from mo.pipeline.folders import copy_other_files, models_in
+from mo.pipeline.folders import copy_other_files, models_in, options_by_model
 from mo.pipeline.result import Conversion
 from mo.protos.encoding import Shapes
 from mo.rewriting.rule import all_rules
@@ -109,12 +109,12 @@ def _convert_folder(arguments: Namespace, models: list[Path]) -> int:
             raise UsageError(f"--{flag.replace('_', '-')} is for one model, and {arguments.model} is a folder of them")
     source, conversions = Path(arguments.model), []
     folder = folder_destination(source, arguments.destination or arguments.output_dir)
-    for model in models:
-        output = (folder / model).with_suffix(arguments.suffix or model.suffix)
+    outputs = {model: (folder / model).with_suffix(arguments.suffix or model.suffix) for model in models}
+    for model, options in options_by_model(source, models, _options(arguments)).items():
         with terminal.progress("read") as announce:
             try:
                 conversion = pipeline.convert(
-                    source / model, output, _options(arguments), profile=arguments.profile, on_stage=announce
+                    source / model, outputs[model], options, profile=arguments.profile, on_stage=announce
                 )
             except Error as error:
                 raise type(error)(f"{model}: {error}") from error
@@ -122,7 +122,8 @@ def _convert_folder(arguments: Namespace, models: list[Path]) -> int:
         if not arguments.json:
             views.show_conversion(conversion, verbose=arguments.verbose, profile=arguments.profile)
         views.tell_advice(conversion, f"{model}: ")
-    copy_other_files(source, models, folder)
+    for file in copy_other_files(source, outputs, folder):
+        terminal.tell("warning", f"{source / file} was not copied, as a result has that name")
     if arguments.json:
         views.show_json(conversions)
     return 0

@@ -5,11 +5,15 @@ Imports execution and below.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from mo.edits.reference import Reference
 from mo.ir import Graph
+from mo.ir.type_protos import declared_dims
 from mo.options import EDITING, Options
 
-__all__ = ["apply_edits", "asks_for_edits", "names_tensors"]
+__all__ = ["apply_edits", "asks_for_edits", "names_tensors", "share_dims"]
 
 
 def names_tensors(options: Options) -> bool:
@@ -19,6 +23,16 @@ def names_tensors(options: Options) -> bool:
 
 def asks_for_edits(options: Options) -> bool:
     return options.reverse_input_channels or any(getattr(options, flag) is not None for flag in EDITING)
+
+
+def share_dims(given: Any, graphs: Sequence[Graph]) -> list[dict[str, Any] | None]:
+    """The part of `--dim` for each of several models. A name that none has is left in, for the edit to refuse."""
+    from mo.flags.syntax import pairs_of
+
+    sizes = pairs_of(given or {})
+    named = [{dim for entry in graph.inputs for dim in declared_dims(entry.declared.type) or ()} for graph in graphs]
+    strange = sizes.keys() - set().union(*named)
+    return [{name: size for name, size in sizes.items() if name in own or name in strange} or None for own in named]
 
 
 def apply_edits(graph: Graph, options: Options, notes: list[str]) -> Reference:

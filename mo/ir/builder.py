@@ -66,6 +66,8 @@ class Builder:
             refuse_misspelled(op if isinstance(op, str) else op.kind)
             op = find_op(op)
             _refuse_strange_attributes(op, attrs or {})
+            if known := signature(op.domain, op.name, onnx_opset_version()):
+                outputs = max(outputs, known.output_counts.start)  # TopK has its indices, wanted or not
         values = self._operands(op, inputs)
         while values and values[-1] is ABSENT:
             values.pop()

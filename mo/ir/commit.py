@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import islice
 
 from mo.ir.node import Node, Value
@@ -36,13 +36,13 @@ class Commit:
         self.move_uses(equal=True)
         self.remove_dead()
 
-    def move_uses(self, *, equal: bool = False) -> None:
+    def move_uses(self, *, equal: bool = False, spared: Container[tuple[Node, int]] = ()) -> None:
         for old, new in self.pairs:
             self._pass_on_names(old, new)
             if equal:
                 self._pass_on_info(old, new)
             for reader, position in list(old.uses):
-                if reader not in self.created:
+                if reader not in self.created and (reader, position) not in spared:
                     reader.graph.set_input(reader, position, new)
 
     def remove_dead(self) -> None:

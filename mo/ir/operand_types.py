@@ -32,7 +32,11 @@ def _fault(domain: str, name: str, *types: int) -> str | None:
             return f"its input {position} cannot be a {dtypes.name(dtype)} tensor"
         first = groups.setdefault(parameter.group, dtype)
         # onnxruntime's own normalizations, which predate the standard's, mix precisions.
-        if parameter.uniform and first != dtype and not {first, dtype} <= dtypes.FLOATS:
+        if (
+            parameter.uniform
+            and first != dtype
+            and not (name.endswith("Normalization") and {first, dtype} <= dtypes.FLOATS)
+        ):
             return f"its input {position} is {dtypes.name(dtype)}, but must be {dtypes.name(first)} like an earlier one"
     return None
 

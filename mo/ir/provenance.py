@@ -24,10 +24,11 @@ def mark_origins(graph: Graph) -> None:
 
 def hand_down(dead: Mapping[Node, list[Node]], created: Collection[Node]) -> None:
     """Pass on the origins of the nodes that a rewrite removed. Each comes with the nodes that took over its uses."""
-    if 0 < len(created) <= _MOST_IN_PATTERN:
+    fresh = [node for node in created if not node.origins]  # the others are copies, as from an inlined body
+    if dead and fresh and len(created) <= _MOST_IN_PATTERN:
         inherited = tuple(node.origins for node in dead)
-        for node in created:
-            node.origins = node.origins or inherited
+        for node in fresh:
+            node.origins = inherited
         return
     namesakes = {node.name: node for node in created if node.name}
     for node, heirs in dead.items():

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from mo.options import names
 from mo.pipeline.extensions import blame
 from mo.pipeline.job import Job
-from mo.rewriting.rule import chosen_rules, rules_named
+from mo.rewriting.rule import all_rules, chosen_rules, rules_named
 
 _LAST_STEPS = 20  # enough to hold a whole round of rules that undo each other
 
@@ -25,7 +25,9 @@ def warnings_of(job: Job) -> list[str]:
 def failures_of(job: Job) -> Iterator[str]:
     for rule, (node, error) in job.trace.failures.items():
         cause = blame(error) or f"{type(error).__name__}: {error}"
-        yield f"the rule {rule} failed at {node}, and was left out from there on: {cause}"
+        [file] = (each.apply.__code__.co_filename for each in all_rules() if each.name == rule)
+        where = "" if file in cause else f", of {file},"
+        yield f"the rule {rule}{where} failed at {node}, and was left out from there on: {cause}"
 
 
 def hints_of(job: Job) -> list[str]:

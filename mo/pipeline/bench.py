@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from mo.edits import apply_edits
+from mo.edits import apply_edits, share_dims
 from mo.errors import ModelError, UsageError
 from mo.execution.arrays import Arrays
 from mo.execution.feeds import FeedMaker, Filling
@@ -19,11 +19,9 @@ from mo.execution.runnable import Runnable
 from mo.execution.sizes import SizeChooser
 from mo.execution.supplied import supplied_runs
 from mo.execution.worker import RunError, Worker
-from mo.flags.syntax import pairs_of
 from mo.formats.loading import ONNX, format_of, read_model
 from mo.ir import Graph, dtypes
 from mo.ir.inference import infer_graph
-from mo.ir.type_protos import declared_dims
 from mo.options import Options
 from mo.pipeline.result import Timing
 from mo.verification.translation import written_for_running
@@ -88,13 +86,9 @@ def _runnable(model: str, options: Options, scratch: Path) -> Runnable:
 
 def _feeds(models: Sequence[str], options: Options) -> list[Arrays]:
     """One for all, if any model's suits them all, as that of a static result suits its dynamic source."""
-    graphs, sizes = [read_model(model, options) for model in models], pairs_of(options.dim or {})
-    named = [{dim for entry in graph.inputs for dim in declared_dims(entry.declared.type) or ()} for graph in graphs]
-    feeds = []
-    for graph, own in zip(graphs, named, strict=True):
-        # A name that no model has is left in, for the edit to refuse.
-        wanted = {name: size for name, size in sizes.items() if name in own or not any(name in all_ for all_ in named)}
-        apply_edits(graph, Options(dim=wanted or None, input=options.input), [])
+    graphs, feeds = [read_model(model, options) for model in models], []
+    for graph, sizes in zip(graphs, share_dims(options.dim, graphs), strict=True):
+        apply_edits(graph, Options(dim=sizes, input=options.input), [])
         infer_graph(graph)
         feeds.append(supplied[0][0] if (supplied := supplied_runs(graph, options)) else _generated(graph))
     shared = [feed for feed in feeds if all(_suits(feed, graph) for graph in graphs)]

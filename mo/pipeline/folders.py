@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
+from mo.edits import share_dims
 from mo.errors import ModelError
 from mo.formats.loading import format_of, read_model
 from mo.formats.staging import staged
+from mo.options import Options
 
 
 def models_in(path: Path) -> list[Path]:
@@ -24,14 +27,26 @@ def models_in(path: Path) -> list[Path]:
     return []
 
 
-def copy_other_files(source: Path, models: Iterable[Path], destination: Path) -> None:
-    """All but the models and their weights, so that the new folder can take the old one's place."""
-    converted = {file.resolve() for model in models for file in read_model(source / model).model.files}
-    for file in _files_in(source):
-        is_ours = file.suffix == ".data" and (destination / file).exists()  # a result's weights, by chance so named
-        if (source / file).resolve() not in converted and not is_ours:
+def options_by_model(source: Path, models: Iterable[Path], options: Options) -> dict[Path, Options]:
+    """An encoder and its decoder name different sizes, so each takes those of `dim` that it has."""
+    if options.dim is None:
+        return dict.fromkeys(models, options)
+    graphs = {model: read_model(source / model) for model in models}
+    shares = share_dims(options.dim, list(graphs.values()))
+    return {model: replace(options, dim=share) for model, share in zip(graphs, shares, strict=True)}
+
+
+def copy_other_files(source: Path, results: Mapping[Path, Path], destination: Path) -> list[Path]:
+    """All but the models and their weights. Returns the files that were left out, as a result has their name."""
+    converted = {file.resolve() for model in results for file in read_model(source / model).model.files}
+    written = {file.resolve() for result in results.values() for file in read_model(result).model.files}
+    others = [file for file in _files_in(source) if (source / file).resolve() not in converted]
+    clashing = [file for file in others if (destination / file).resolve() in written]
+    for file in others:
+        if file not in clashing:
             with staged(destination / file) as draft:
                 shutil.copyfile(source / file, draft)
+    return clashing
 
 
 def _files_in(folder: Path) -> list[Path]:

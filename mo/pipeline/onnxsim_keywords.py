@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mo.errors import UsageError
@@ -16,6 +16,7 @@ _NEEDLESS = (
     *("check_n", "test_input_shapes", "dynamic_input_shape"),
     *("skip_shape_inference", "include_subgraph", "inline_functions"),
 )
+_POSITIONAL = ("check_n", "perform_optimization", "skip_fuse_bn", "overwrite_input_shapes", "test_input_shapes")
 _RENAMED = {
     "input_data": "verify_with",
     "custom_lib": "custom_ops_library",
@@ -26,8 +27,11 @@ _RENAMED = {
 _UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
 
 
-def as_options(keywords: Mapping[str, Any], graph: Graph, notes: list[str]) -> dict[str, Any]:
+def as_options(arguments: Sequence[Any], keywords: Mapping[str, Any], graph: Graph, notes: list[str]) -> dict[str, Any]:
     """A keyword that is not onnxsim's is taken for one of ours."""
+    if len(arguments) > len(_POSITIONAL):
+        raise UsageError(f"simplify() takes all but {listed(_POSITIONAL)} as keywords")
+    keywords = {**dict(zip(_POSITIONAL, arguments, strict=False)), **keywords}
     given = {
         _RENAMED.get(key, key): held for key, held in keywords.items() if held is not None and key not in _NEEDLESS
     }

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from time import perf_counter
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from mo.catalogue import is_ours
-from mo.ir import SMALL, Graph, Node, Op, UnknownRankError, Value
+from mo.ir import SMALL, Graph, Node, Op, UnknownRankError
 from mo.ir.commit import Commit, readers
 from mo.ir.inference import infer_in_scope
 from mo.rewriting.rule import Rewrite, Rule, Settings, Stage
@@ -112,11 +112,9 @@ class Rewriter:
             return False
         build.graph = self.graph if node is None else node.graph
         start = 0.0 if trace.seconds is None else perf_counter()
-        result = self._apply(rule, node)
+        self._apply(rule, node)
         fired = False
-        if result is not None or build.created or build.replacements or build.growth or build.assumed or build.warnings:
-            if node is not None and result is not None:
-                build.replacements += zip(node.outputs, [result] if isinstance(result, Value) else result, strict=False)
+        if build.created or build.replacements or build.growth or build.assumed or build.warnings:
             fired = self._commit(rule, node)
             self._build = Rewrite(self.graph, self.settings, trace)
         if build.reason is not None and not fired:
@@ -125,9 +123,13 @@ class Rewriter:
             trace.seconds[rule.name] += perf_counter() - start
         return fired
 
-    def _apply(self, rule: Rule, node: Node | None) -> Any:
+    def _apply(self, rule: Rule, node: Node | None) -> None:
         try:
-            return rule.apply(self.graph if node is None else node, self._build)
+            result = rule.apply(self.graph if node is None else node, self._build)
+            if node is not None and result is not None:
+                for old, new in zip(node.outputs, result if isinstance(result, Iterable) else [result], strict=False):
+                    self._build.replace(old, new)
+            return
         except UnknownRankError:
             self._build.decline("the rank of a tensor is not known")
         except (OSError, MemoryError):
@@ -137,7 +139,6 @@ class Rewriter:
                 raise
             self.trace.failures[rule.name] = _place(node), error  # the user is told, and the rule is not asked again
         self._build.replacements.clear()
-        return None
 
     def _commit(self, rule: Rule, node: Node | None) -> bool:
         build, trace = self._build, self.trace

@@ -62,6 +62,8 @@ class Rewrite(Builder):
 
     def replace(self, old: Value, new: Value) -> None:
         """Also replace a value other than the matched node's own outputs."""
+        if old.uses and not isinstance(new, Value):
+            raise TypeError(f"a value must be replaced by a Value, not by a {type(new).__name__}")
         self.replacements.append((old, new))
 
     @property

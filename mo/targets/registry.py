@@ -61,8 +61,10 @@ def _from_file(path: Path) -> Target:
 
 
 def _derived(name: str, keys: dict[str, Any], refusals: tuple[Callable[[Node], str | None], ...]) -> Target:
-    if unknown := keys.keys() - _KEYS.keys():
-        raise UsageError(f"there is no key {min(unknown)!r}; there are {listed(list(_KEYS))}")
+    if unknown := min(keys.keys() - _KEYS.keys(), default=None):
+        raise UsageError(
+            f"there is no key {unknown!r}" + (suggestion(unknown, _KEYS) or f"; there are {', '.join(_KEYS)}")
+        )
     for key, held in keys.items():
         expected, fits = _KEYS[key]
         if not fits(held):

@@ -126,3 +126,20 @@ def test_merge_follows_the_branches_of_both_models(mo):
     saved("a.onnx", text.format("first"))
     saved("b.onnx", text.format("second"))
     assert "Verification passed" in mo("merge a.onnx b.onnx --connect first_out=x -o out.onnx --strict")
+
+
+def test_no_other_file_takes_the_place_of_a_result(mo):
+    saved("export/a.onnx", "(float[rows,400] x) => (float[rows,400] y) { y = Add(x, w) }", w=np.ones(400, "f").cumsum())
+    saved("export/b.onnx", "(float[n] x) => (float[n] y) { y = Sin(x) }")
+    Path("export/a.bin").write_text("a vocabulary")
+    conversions = mo("convert export -o out --format openvino --dim rows=1 --no-verify --json")
+    assert [each["after"]["inputs"]["x"] for each in conversions] == ["float[1, 400]", "float[n]"]
+    assert np.ones(400, "f").cumsum().tobytes() in Path("out/a.bin").read_bytes()
+
+
+def test_an_inlined_branch_stands_for_its_if(mo):
+    text = """(float[2] x) => (float[2] y) <bool c = {1}> { [choice] y = If(c) <
+        then_branch = a () => (float[2] p) { [sine] p = Sin(x) },
+        else_branch = b () => (float[2] q) { q = Neg(x) }> }"""
+    saved("m.onnx", text)
+    assert mo("convert m.onnx -o out.onnx --no-verify --json")["origins"] == {"sine": ["sine", "choice"]}

@@ -52,12 +52,31 @@ def remove_what_is_needed(graph, build):
     graph.remove_input("c")
 
 
+def mix_precisions(graph, build):
+    build.replace(graph.value("u"), build.Sub(graph.value("x"), np.ones(4)))
+
+
+def set_a_wrong_attribute(graph, build):
+    graph.value("two").name = "three"
+    graph.value("r").producer.attrs["alpha"] = 1.0
+    build.Sin(graph.copy().value("x"))
+
+
 def reuse_a_name(graph, build):
     graph.add_input("sine", np.float32, [1])
 
 
 @pytest.mark.parametrize(
-    "fail", [fail_in_the_block, fail_further_on, close_a_cycle, remove_what_is_needed, reuse_a_name]
+    "fail",
+    [
+        fail_in_the_block,
+        fail_further_on,
+        close_a_cycle,
+        remove_what_is_needed,
+        reuse_a_name,
+        mix_precisions,
+        set_a_wrong_attribute,
+    ],
 )
 def test_an_error_leaves_the_graph_as_it_was(fail):
     graph = mo.load(parse(BRANCHES))
@@ -120,3 +139,41 @@ def test_a_misspelled_name_gets_the_right_one(graph, typo, meant, monkeypatch):
 
 def test_axes_may_be_given_as_older_opsets_have_them(graph):
     assert str(mo.Builder(graph).ReduceMean(graph.value("x"), axes=[1]).info) == "float[n, 1]"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_neighbouring_replacements_all_count(order):
+    text = "(float[n] x) => (y) { a = Relu(x) b = Relu(a) c = Identity(b) d = Identity(c) y = Abs(d) }"
+    graph = mo.load(parse(text))
+    with graph.edit() as build:
+        for node in graph.sorted_nodes()[:-1][::order]:
+            build.replace(node.output, build.Sin(node.inputs[0]) if node.kind == "Relu" else node.inputs[0])
+    assert listing(graph) == "t0 = Sin(x)\nt1 = Sin(t0)\ny = Abs(t1)"
+
+
+def test_two_values_may_trade_places():
+    graph = mo.load(parse("(float[n] a, float[n] b) => (y) { y = Sub(a, b) }"))
+    with graph.edit() as build:
+        build.replace(graph.value("a"), build.Sin(graph.value("b")))
+        build.replace(graph.value("b"), graph.value("a"))
+    assert listing(graph) == "t0 = Sin(b)\ny = Sub(t0, a)"
+
+
+def test_an_output_added_in_the_block_keeps_the_old_value(graph):
+    with graph.edit() as build:
+        build.replace(y := graph.value("y"), build.Sin(y))
+        graph.add_output(y, "before")
+    assert [value.producer.kind for value in graph.outputs] == ["Sin", "Neg"]
+
+
+def test_a_declaration_from_before_the_edit_is_not_written():
+    graph = mo.load(parse("(float[3,3] x) => (float[3,3] y) { y = com.microsoft.Inverse(x) }"))
+    with graph.edit() as build:
+        build.replace(graph.value("y"), build.ArgMax(graph.value("y"), axis=1, keepdims=0))
+    assert run(mo.to_proto(graph), {"x": np.eye(3, dtype="f")})[0].tolist() == [0, 1, 2]
+
+
+def test_an_operator_gets_the_outputs_that_it_must_have(graph):
+    with graph.edit() as build:
+        build.replace(graph.value("y"), build.TopK(graph.value("x"), [1]))
+    np.testing.assert_array_equal(run(mo.to_proto(graph), {"x": X})[0], X[:, -1:])
