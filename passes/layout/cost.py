@@ -123,11 +123,8 @@ class LayoutPlan:
 
     def looks_through(self, node: Node) -> Perm | None:
         """The node's permutation, if it only transposes a computed tensor."""
-        return (
-            transposition(node)
-            if node.graph is self.graph and node.inputs and node.inputs[0].graph is not None
-            else None
-        )
+        perm = transposition(node) if node.graph is self.graph else None
+        return perm if perm and node.inputs[0].graph is not None else None
 
     def view(self, value: Value) -> View:
         if value not in self._views:

@@ -183,7 +183,7 @@ def random_model(rng, batch):
                 perm = rng.sample(range(len(shape)), len(shape))
                 call, shape = f"Transpose<perm={perm}>({x})", [shape[at] for at in perm]
             case 3:
-                call = f"Softmax<axis={axis}>({x})"
+                call = f"Softmax<axis={axis}>({x})" if shape[axis] > 1 else f"Neg({x})"
             case 4:
                 call, weights[k] = f"Add({x}, {k})", w(*(rng.choice([1, d]) for d in shape[axis:]))
             case 5:
@@ -191,7 +191,7 @@ def random_model(rng, batch):
             case 6:
                 fits = [n for n, s in shapes.items() if all(1 in p or p[0] == p[1] for p in zip(s[::-1], shape[::-1]))]  # noqa: B905
                 other = rng.choice(fits)
-                call, shape = f"Sub({other}, {x})", list(np.broadcast_shapes(shapes[other], shape))
+                call, shape = f"Add({other}, {x})", list(np.broadcast_shapes(shapes[other], shape))
             case 7:
                 call, weights[k] = f"Concat<axis={axis}>({k}, {x})", np.ones(shape, np.float32)
                 shape[axis] *= 2
