@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from mo.formats.openvino.element_types import ELEMENT_TYPES
 from mo.formats.openvino.writing.layers import Port
@@ -14,7 +14,11 @@ from mo.rewriting.target import Target
 _FUSING_OPSET = 24  # it has Attention, Gelu, Swish and the normalizations
 
 
+@dataclass(frozen=True)
 class OpenVino(Target):
+    # Rules ask about a node at every sweep, and the answer stands while as much is known of its operands.
+    _taken: dict[Node, list[Info]] = field(default_factory=dict, init=False, repr=False, compare=False)
+
     @staticmethod
     def within(base: Target) -> OpenVino:
         """What the user avoids, limits or assumes still holds."""
@@ -23,6 +27,15 @@ class OpenVino(Target):
         return replace(own, avoid=base.avoid, assumes=base.assumes | {"nonempty"}, limits=base.limits)
 
     def obstacle(self, node: Node) -> str | None:
+        known = [value.info for value in (*node.inputs, *node.outputs)]
+        if self._taken.get(node) == known:
+            return None
+        # Whether further outputs are used may change at any time.
+        if (why := self._obstacle(node)) is None and len(node.outputs) == 1:
+            self._taken[node] = known
+        return why
+
+    def _obstacle(self, node: Node) -> str | None:
         if node.kind in self.avoid:
             return "it is to be avoided"
         if self.limits and (why := self.limits.on_operator(node)):
