@@ -79,8 +79,8 @@ def _with_inputs(program: Program, specs: Mapping[str, InputSpec]) -> Program:
 
 def placeholder(operation: Operation) -> Declared:
     dtype, shape = operation.attributes.get("dtype"), operation.attributes.get("shape")
-    is_shape = isinstance(shape, list) and all(size is None or isinstance(size, int) for size in shape)
-    return Declared(operation.name, dtype if isinstance(dtype, int) else dtypes.UNKNOWN, shape if is_shape else None)
+    is_shape = isinstance(shape, list) and all(size is None or type(size) is int for size in shape)
+    return Declared(operation.name, dtype if type(dtype) is int else dtypes.UNKNOWN, shape if is_shape else None)
 
 
 def _cut(name: str, spec: InputSpec, operation: Operation, at: int) -> Declared:

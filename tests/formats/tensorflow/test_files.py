@@ -184,6 +184,8 @@ def test_a_default_becomes_an_input_when_it_is_named(model_of, convert):
         ([node("y", "Merge", "x", "x")], "does not join the two sides of one Switch"),
         ([node("y", "PartitionedCall", "x", f={"function": {"name": b"f"}})], "function 'f' is called, but is not"),
         ([node("set", "AssignAdd", "x", "x"), node("y", "Neg", "x", "^set")], "keeps state between runs"),
+        ([node("p", "Placeholder", dtype={"flag": True}), node("y", "Neg", "p")], "element type of the input 'p'"),
+        ([placeholder("at", 1 << 40, dtype=3), node("y", "StridedSlice", "x", "at", "at", "at")], "at most 32"),
         ([node("y", "ExpandDims", "x", "x")], "ExpandDims 'y': axis: must be a constant"),
     ],
 )

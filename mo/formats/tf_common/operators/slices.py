@@ -7,12 +7,14 @@ from mo.formats.tf_common.translation import translates
 from mo.formats.translating import END
 from mo.ir import Value, checked_axes, checked_axis
 
+_MASK_BITS = 32
+
 
 def _subscript(build: Scope, x: Value, begin: Value, end: Value, strides: Value) -> Value:
     """Bit k of a mask belongs to entry k. In TensorFlow a set bit means to ignore a bound, and in ours to use it."""
     attributes, (count,) = build.operation.attributes, begin.shape
-    if not isinstance(count, int):
-        raise ModelError("the number of its bounds is not known")
+    if not isinstance(count, int) or count > _MASK_BITS:
+        raise ModelError(f"the number of its bounds must be known, and at most {_MASK_BITS}")
 
     def bits(name: str) -> list[int]:
         if not isinstance(mask := attributes.get(name, 0), int):
