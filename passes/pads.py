@@ -68,7 +68,7 @@ def slice_undoes_pad(node: Node, build: Rewrite) -> Values:
 def tile_as_broadcast(node: Node, build: Rewrite) -> Values:
     """tile(x, 1) = x, and tile(x, n) = expand(x, n) where only axes of size 1 repeat."""
     x, repeats = node.inputs
-    if (counts := repeats.dims) is None:
+    if (counts := repeats.dims) is None or 0 in counts:  # onnxruntime's optimizer drops an Expand from 1 to 0
         return None
     if all(count == 1 for count in counts):
         return x

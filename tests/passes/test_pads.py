@@ -40,3 +40,4 @@ def test_tile():
     assert_rewrites(text, to="Softmax", by="tile_as_broadcast", repeats=[1, 1])
     assert_rewrites(text, to="Expand Softmax", by="tile_as_broadcast", repeats=[1, 3])
     assert_keeps(text, despite="tile_as_broadcast", repeats=[2, 3])
+    assert_keeps(text, despite="tile_as_broadcast", repeats=[1, 0])

@@ -34,7 +34,7 @@ def loop_counters(g: Draft) -> Any:
 
     nodes, ends = taken_apart(g, body)
     inputs = [g.declaration(tensor.name, None if tensor is state else []) for tensor in (turn, going, state, last)]
-    outputs = [g.declaration(end.name, end.shape) for end in ends]
+    outputs = [g.declaration(end.name, [None] * end.rank) for end in ends]
     graph = helper.make_graph(nodes, "body", inputs, outputs)
     return g.Loop(trips, g.choose(np.bool_(True), None), x, np.int64(-1), body=graph, outputs=len(ends) - 1)
 
