@@ -236,7 +236,7 @@ def mutate_words(original: bytes, rng: random.Random) -> bytes:
     """A FlatBuffer stays well-formed if only its small numbers change: sizes, indices and options."""
     words = np.frombuffer(original[: len(original) // 4 * 4], "<i4").copy()
     for at in rng.choices(np.flatnonzero((words > -64) & (words < 64)), k=rng.choice((1, 1, 2))):
-        words[at] = rng.choice((words[at] + 1, words[at] - 1, rng.randrange(210), rng.choice(_INTEGERS[:-2])))
+        words[at] = rng.choice((words[at] ^ 1, words[at] ^ 3, rng.randrange(210), rng.choice(_INTEGERS[:-2])))
     return words.tobytes()
 
 
