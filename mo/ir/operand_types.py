@@ -13,12 +13,15 @@ from mo.ir.schemas import signature
 
 
 def check_operand_types(node: Node) -> None:
-    if node.op.standard and (fault := _fault(node.op.domain, node.op.name, *[value.dtype for value in node.inputs])):
+    op = node.op
+    # onnxruntime's own normalizations predate the standard's, and an old opset's attribute is always float32.
+    mixes = op.name.endswith("Normalization") or bool(op.promoted)
+    if op.standard and (fault := _fault(op.domain, op.name, mixes, *[value.dtype for value in node.inputs])):
         raise ModelError(f"{node}: {fault}")
 
 
 @cache
-def _fault(domain: str, name: str, *types: int) -> str | None:
+def _fault(domain: str, name: str, mixes_floats: bool, *types: int) -> str | None:
     # A node has its operator's newest form.
     known = signature(domain, name, onnx.defs.onnx_opset_version())
     if known is None or not known.inputs:
@@ -31,12 +34,7 @@ def _fault(domain: str, name: str, *types: int) -> str | None:
         if dtype not in parameter.dtypes and not _was_allowed(domain, name, position, dtype):
             return f"its input {position} cannot be a {dtypes.name(dtype)} tensor"
         first = groups.setdefault(parameter.group, dtype)
-        # onnxruntime's own normalizations, which predate the standard's, mix precisions.
-        if (
-            parameter.uniform
-            and first != dtype
-            and not (name.endswith("Normalization") and {first, dtype} <= dtypes.FLOATS)
-        ):
+        if parameter.uniform and first != dtype and not (mixes_floats and {first, dtype} <= dtypes.FLOATS):
             return f"its input {position} is {dtypes.name(dtype)}, but must be {dtypes.name(first)} like an earlier one"
     return None
 

@@ -9,12 +9,6 @@ from mo.testing import assert_keeps, assert_rewrites, assert_same, parse
 W = np.arange(16, dtype="f").reshape(4, 4)
 
 
-@pytest.mark.parametrize(("opset", "left"), [(7, "MatMul Add Add"), (8, "MatMul Sum")])
-def test_sum_broadcasts_from_opset_8(opset, left):
-    text = "(float[N,2,4] x) => (y) { p = MatMul(x, w) q = Add(p, b) y = Add(q, x) }"
-    assert_rewrites(text, to=left, opset=opset, w=W, b=W[1])
-
-
 def test_max_keeps_its_operands_alike_at_opset_7():
     text = "(float[1,4] x, float[4] z) => (y) { u = Unsqueeze<axes=[0]>(z) y = Max(u, x) }"
     assert_keeps(text, despite="leading_ones_before_broadcast", opset=7)

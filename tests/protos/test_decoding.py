@@ -38,7 +38,7 @@ def test_every_element_type(converted, dtype, size, raw, external):
 
 
 def test_strings_keep_their_bytes(converted):
-    model = parse('(float[1] x) => (float[1] y) { y = acme.Mix<mode = "?">(x, w) }')
+    model = parse('(float[1] x) => (float[1] y) { [mix] y = acme.Mix<mode = "?">(x, w) }')
     model.graph.node[0].attribute[0].s = b"\xff\0"
     words = [b"", "é模".encode(), b"\xff\0", b"a\0"] * 400
     model.graph.initializer.add(name="w", data_type=TensorProto.STRING, dims=[2, 800], string_data=words)
@@ -71,7 +71,7 @@ def test_a_sparse_initializer_stays_sparse(converted, indices):
 
 
 def test_every_attribute_type_of_an_unknown_operator(converted):
-    model = parse("(float[1] x) => (float[1] y) { y = acme.Mix<i=1, f=0.5, ints=[1,2], floats=[1.0]>(x) }")
+    model = parse("(float[1] x) => (float[1] y) { [mix] y = acme.Mix<i=1, f=0.5, ints=[1,2], floats=[1.0]>(x) }")
     tensor, kind = numpy_helper.from_array(np.int8([1, 2])), model.graph.input[0].type
     held = {"t": tensor, "ts": [tensor] * 2, "tp": kind, "tps": [kind], "ss": ["a"]}
     held["sparse"] = with_sparse([1, 2]).graph.sparse_initializer[0]

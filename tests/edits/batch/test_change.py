@@ -203,12 +203,17 @@ def random_model(rng, batch):
 
 
 @pytest.mark.parametrize("old", [1, 2])
-def test_random_models_are_right_or_refused(convert, old, count=12):
-    rng, refusals = random.Random(old), []
+def test_random_models_are_right_or_refused(old, count=12):
+    rng, refusals, passed = random.Random(old), [], 0
     for _ in range(count):
         try:
-            convert(random_model(rng, old), batch="batch")
+            conversion = mo.convert_model(random_model(rng, old), batch="batch")
         except mo.UsageError as error:
             refusals.append(str(error))
+        else:
+            # A random model may give a constant, which agrees but proves nothing.
+            assert conversion.verdict or "constant or tiny" in conversion.verdict.detail, conversion.verdict
+            assert not any("gave a wrong result" in line for line in conversion.warnings), conversion.warnings
+            passed += bool(conversion.verdict)
     assert all("the batch cannot change" in message for message in refusals), refusals
-    assert len(refusals) < count * 0.8
+    assert passed > count * 0.2
