@@ -202,6 +202,25 @@ class Translator(Builder):
         ]
         return self.Reshape(x, self.vector(*sizes), allowzero=1)
 
+    def scatter(self, x: Value, indices: Value, updates: Value, reduction: str | None = None) -> Value:
+        """ScatterND. Updates that may meet go element by element, since onnxruntime's threads would lose some."""
+        indices = self.cast(indices, dtypes.INT64)
+        if reduction is None:
+            return self.ScatterND(x, indices, updates)
+        if reduction in ("max", "min"):
+            self.prefer_opset(18)
+        if not 0 <= (depth := x.rank + indices.rank - 1 - updates.rank) <= x.rank:
+            raise ModelError("the rank of its updates does not suit those of the data and the indices")
+        if depth != 1:
+            indices = self.Where(self.Less(indices, 0), self.Add(indices, self.sizes(x, 0, depth)), indices)
+            steps = self.vector(*(self.ReduceProd(self.sizes(x, axis, depth)) for axis in range(1, depth)), 1)
+            indices = self.ReduceSum(self.Mul(indices, steps), [-1])
+        rows = self.merge_axes(x, 0, depth) if depth else self.Unsqueeze(x, [0])
+        updates = self.merge_axes(self.Unsqueeze(updates, [0]), 0, indices.rank)
+        places = self.Expand(self.trailing(self.flat(indices), rows.rank - 1), self.Shape(updates))
+        changed = self.ScatterElements(rows, places, updates, reduction=reduction)
+        return self.Reshape(changed, self.Shape(x), allowzero=1)
+
     def in_common_type(self, x: Value, y: Value) -> tuple[Value, Value]:
         common = max(x.dtype, y.dtype, key=lambda each: (each in dtypes.FLOATS, each != dtypes.BOOL, dtypes.bits(each)))
         return self.cast(x, common), self.cast(y, common)

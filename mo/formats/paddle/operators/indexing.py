@@ -63,12 +63,12 @@ def scatter(build: Scope, x: Value, index: Value, updates: Value, *, overwrite: 
     if overwrite:
         return build.ScatterND(x, rows, updates)
     cleared = build.ScatterND(x, rows, build.fill(build.Shape(updates), 0, x.dtype))
-    return build.ScatterND(cleared, rows, updates, reduction="add")
+    return build.scatter(cleared, rows, updates, "add")
 
 
 @translates("scatter_nd_add", "X Index Updates -> Out")
 def scatter_nd_add(build: Scope, x: Value, index: Value, updates: Value) -> Value:
-    return build.ScatterND(x, build.cast(index, dtypes.INT64), updates, reduction="add")
+    return build.scatter(x, index, updates, "add")
 
 
 @translates("put_along_axis", "Input Index Value -> Result", axis="Axis", reduce="Reduce", include_self="Include_self")
@@ -107,4 +107,4 @@ def index_put(build: Scope, x: Value, indices: list[Value], value: Value, *, acc
             columns.append(build.cast(index, dtypes.INT64))
     places = build.stack(broadcast_together(build, columns), -1)
     updates = build.Expand(value, build.vector(build.sizes(places, 0, -1), build.sizes(x, len(columns))))
-    return build.ScatterND(x, places, updates, reduction="add" if accumulate else None)
+    return build.scatter(x, places, updates, "add" if accumulate else None)

@@ -48,27 +48,10 @@ def true_places(build: Scope, x: Value) -> Value:
     return build.transposed(build.NonZero(x), 1, 0)
 
 
-def _scattered(build: Scope, x: Value, indices: Value, updates: Value, reduction: str | None) -> Value:
-    """Updates that may meet go element by element: in onnxruntime's ScatterND, threads then lose some."""
-    indices = build.cast(indices, dtypes.INT64)
-    if reduction is None:
-        return build.ScatterND(x, indices, updates)
-    if reduction in ("max", "min"):
-        build.prefer_opset(18)
-    if not isinstance(depth := indices.shape[-1], int) or not 0 < depth <= x.rank:
-        raise ModelError("the length of its indices is not known, or does not suit the rank")
-    if depth > 1:
-        steps = build.vector(*(build.ReduceProd(build.sizes(x, axis + 1, depth)) for axis in range(depth - 1)), 1)
-        indices = build.ReduceSum(build.Mul(indices, steps), [-1])
-    rows, updates = build.merge_axes(x, 0, depth), build.merge_axes(build.Unsqueeze(updates, [0]), 0, indices.rank)
-    places = build.Expand(build.trailing(build.flat(indices), rows.rank - 1), build.Shape(updates))
-    return build.Reshape(build.ScatterElements(rows, places, updates, reduction=reduction), build.Shape(x), allowzero=1)
-
-
 def _scatter(name: str, reduction: str | None) -> None:
     @translates(name)
     def translate(build: Scope, x: Value, indices: Value, updates: Value) -> Value:
-        return _scattered(build, x, indices, updates, reduction)
+        return build.scatter(x, indices, updates, reduction)
 
 
 _scatter("TensorScatterUpdate", None)
@@ -79,19 +62,19 @@ _scatter("TensorScatterMin", "min")
 
 @translates("TensorScatterSub")
 def scatter_subtracting(build: Scope, x: Value, indices: Value, updates: Value) -> Value:
-    return _scattered(build, x, indices, build.Neg(updates), "add")
+    return build.scatter(x, indices, build.Neg(updates), "add")
 
 
 @translates("ScatterNd SCATTER_ND")
 def scatter_into_zeros(build: Scope, indices: Value, updates: Value, shape: Vector) -> Value:
-    return _scattered(build, build.fill(shape, 0, updates.dtype), indices, updates, "add")
+    return build.scatter(build.fill(shape, 0, updates.dtype), indices, updates, "add")
 
 
 @translates("SparseToDense SPARSE_TO_DENSE")
 def sparse_to_dense(build: Scope, indices: Value, shape: Vector, values: Value, default: Scalar) -> Value:
     indices = build.trailing(indices, 2 - indices.rank)
     updates = build.Expand(values, build.sizes(indices, 0, 1))
-    return _scattered(build, build.Expand(default, shape), indices, updates, None)
+    return build.scatter(build.Expand(default, shape), indices, updates, None)
 
 
 def _start_of(reduction: str, dtype: int) -> float:
@@ -109,7 +92,7 @@ def _segments(build: Scope, x: Value, ids: Value, count: Value, reduction: str) 
     start = build.fill(
         build.vector(build.Add(count, 1), build.sizes(x, ids.rank)), _start_of(reduction, x.dtype), x.dtype
     )
-    return build.Slice(_scattered(build, start, build.Unsqueeze(build.Max(ids, -1), [-1]), x, reduction), [0], count)
+    return build.Slice(build.scatter(start, build.Unsqueeze(build.Max(ids, -1), [-1]), x, reduction), [0], count)
 
 
 def _sorted_segments(build: Scope, x: Value, ids: Value, reduction: str) -> Value:

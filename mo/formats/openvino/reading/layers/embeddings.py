@@ -57,7 +57,7 @@ def numbered_bags(
 
     def summed(terms: Value) -> Value:
         zeros = build.fill(build.vector(count, build.sizes(terms, 1)), 0, table.dtype)
-        return build.ScatterND(zeros, build.trailing(build.indices(bags), 1), terms, reduction="add")
+        return build.scatter(zeros, build.trailing(bags, 1), terms, "add")
 
     y = summed(_rows(build, table, indices, weights))
     sizes = build.trailing(summed(build.fill(build.Shape(indices), 1, table.dtype)), table.rank - 1)

@@ -151,7 +151,7 @@ def _reduction(build: Scope, name: str) -> str | None:
 def scatter_nd(build: Scope, x: Value, indices: Value, updates: Value, *, reduction: str = "none") -> Value:
     updates = build.Neg(updates) if reduction == "sub" else updates
     updates = build.scalar(updates) if indices.shape == (x.rank,) else updates
-    return build.ScatterND(x, build.indices(indices), updates, reduction=_reduction(build, reduction))
+    return build.scatter(x, indices, updates, _REDUCTIONS[reduction])
 
 
 @LAYERS.of("ScatterElementsUpdate")
