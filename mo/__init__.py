@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from mo.pipeline.result import Conversion
     from mo.verification.verdict import Status, Verdict
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Builder",
     "Conversion",

@@ -2,7 +2,7 @@
 
     python tools/benchmark.py FOLDER [--runs 3] [--chart chart.svg]
 
-Prints a Markdown table of the best time, the peak resident memory and the nodes left. Unix only.
+Prints Markdown tables of the best time, the peak resident memory and the nodes left, and of their ratios. Unix only.
 """
 
 from __future__ import annotations
@@ -53,13 +53,14 @@ def _module(*words: str) -> Command:
 
 # Each tool's name, the package that it needs, and its command.
 TOOLS: dict[str, tuple[str, Command]] = {
-    "mo": ("mo", _module("mo", "convert", "{0}", "-o", "{1}", "--no-verify")),
-    "mo, verified": ("mo", _module("mo", "convert", "{0}", "-o", "{1}")),
+    "mo": ("mo", _module("mo", "convert", "{0}", "-o", "{1}")),
+    "mo --no-verify": ("mo", _module("mo", "convert", "{0}", "-o", "{1}", "--no-verify")),
     "onnxsim": ("onnxsim", _module("onnxsim", "{0}", "{1}")),
     "onnxslim": ("onnxslim", _module("onnxslim", "{0}", "{1}")),
     "onnxscript": ("onnxscript", _python(_ONNXSCRIPT)),
     "onnxruntime": ("onnxruntime", _python(_ONNXRUNTIME)),
 }
+_SIMPLIFIERS = ("onnxsim", "onnxslim", "onnxscript")
 _COLOURS = ("#0b62d6", "#7fb2f0", "#d95f02", "#7570b3", "#1b9e77", "#777777")
 
 
@@ -116,6 +117,17 @@ def _means(rows: list[Row]) -> Row:
     return means
 
 
+def ratios(rows: list[Row], tool: str) -> str | None:
+    """A table's line: each of the tool's figures over the simplifiers' best for the same model."""
+    quotients = []
+    for row in rows:
+        peers = [result for peer in _SIMPLIFIERS if (result := row.get(peer))]
+        if peers and (ours := row[tool]):
+            quotients.append([max(own, 1e-3) / max(min(best), 1e-3) for own, *best in zip(ours, *peers, strict=True)])
+    cells = [f"{geometric_mean(column):.2f}; worst {max(column):.2f}" for column in zip(*quotients, strict=True)]
+    return f"| {tool} | {' | '.join(cells)} |" if cells else None
+
+
 def chart(rows: dict[str, Row]) -> str:
     """A dot for each model and tool, on a logarithmic axis of seconds."""
     times = [result.seconds for row in rows.values() for result in row.values() if result]
@@ -131,8 +143,8 @@ def chart(rows: dict[str, Row]) -> str:
         parts.append(f'<path d="M{x(10**power)} {top - 12}V{bottom - 8}" stroke="#ccc"/>')
         parts.append(f'<text x="{x(10**power)}" y="{bottom + 8}" text-anchor="middle">{10**power:g} s</text>')
     for index, (tool, colour) in enumerate(zip(next(iter(rows.values())), _COLOURS, strict=False)):
-        parts.append(f'<circle cx="{110 + 112 * index}" cy="14" r="5" fill="{colour}"/>')
-        parts.append(f'<text x="{120 + 112 * index}" y="18">{tool}</text>')
+        parts.append(f'<circle cx="{70 + 122 * index}" cy="14" r="5" fill="{colour}"/>')
+        parts.append(f'<text x="{80 + 122 * index}" y="18">{tool}</text>')
     for index, (name, row) in enumerate(rows.items()):
         y = top + step * index
         parts.append(f'<text x="{left - 12}" y="{y + 4}" text-anchor="end">{html.escape(name)}</text>')
@@ -162,6 +174,8 @@ def main() -> None:
         rows[name] = {tool: measure(command, model, arguments.runs) for tool, command in tools.items()}
         print(_line(name, rows[name]), flush=True)
     print(_line("Geometric mean", _means(list(rows.values()))).replace("fails", ""))
+    if lines := [line for tool in tools if tool not in _SIMPLIFIERS and (line := ratios(list(rows.values()), tool))]:
+        print("\n| Over the best simplifier | Time | Memory | Nodes |\n| --- | --- | --- | --- |", *lines, sep="\n")
     if arguments.chart:
         arguments.chart.write_text(chart(rows), encoding="utf-8")
 

@@ -1,3 +1,4 @@
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -18,3 +19,14 @@ def test_table_and_chart(tmp_path):
     assert lines[2].startswith("| a<b |") and lines[2].endswith(" MB, 1 |")
     assert lines[3] == "| broken | fails |"
     assert "a<b" in [element.text for element in ElementTree.parse(tmp_path / "chart.svg").iter()]
+
+
+def test_each_figure_is_set_against_the_best_of_its_own_kind():
+    script = runpy.run_path(str(SCRIPT))
+    result = script["Result"]
+    rows = [
+        {"mo": result(1, 10, 5), "onnxsim": result(4, 100, 10), "onnxslim": result(8, 20, 50)},
+        {"mo": result(2, 10, 5), "onnxsim": None, "onnxslim": result(2, 80, 10)},
+        {"mo": None, "onnxsim": result(1, 1, 1), "onnxslim": result(1, 1, 1)},
+    ]
+    assert script["ratios"](rows, "mo") == "| mo | 0.50; worst 1.00 | 0.25; worst 0.50 | 0.50; worst 0.50 |"
