@@ -17,7 +17,7 @@ from mo.execution.arrays import Arrays
 from mo.execution.feeds import FeedMaker, Filling
 from mo.execution.runnable import Runnable
 from mo.execution.sizes import SizeChooser
-from mo.execution.supplied import supplied_runs
+from mo.execution.supplied import read_feed
 from mo.execution.worker import RunError, Worker
 from mo.formats.loading import ONNX, format_of, read_model
 from mo.ir import Graph, dtypes
@@ -90,7 +90,7 @@ def _feeds(models: Sequence[str], options: Options) -> list[Arrays]:
     for graph, sizes in zip(graphs, share_dims(options.dim, graphs), strict=True):
         apply_edits(graph, Options(dim=sizes, input=options.input), [])
         infer_graph(graph)
-        feeds.append(supplied[0][0] if (supplied := supplied_runs(graph, options)) else _generated(graph))
+        feeds.append(read_feed(options.verify_with, graph, "--feeds") if options.verify_with else _generated(graph))
     shared = [feed for feed in feeds if all(_suits(feed, graph) for graph in graphs)]
     return shared[:1] * len(models) or feeds
 

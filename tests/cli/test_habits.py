@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import onnx
 import pytest
 
 from mo import cli
-from mo.pipeline import merge
+from mo.pipeline import bench, merge
 from mo.testing import assert_same, parse, run
 
 
@@ -118,6 +119,22 @@ def test_bench_runs_a_dynamic_model_at_the_sizes_of_a_static_one(mo):
     assert 0 < result["spread_seconds"][0] <= result["median_seconds"] <= result["spread_seconds"][1]
     assert "Softmax" in result["operator_seconds"]
     assert "no input has a dimension named 'rows'" in mo("bench model.onnx fixed.onnx --dim rows=3", 2)
+
+
+def test_bench_takes_real_inputs_and_names_its_own_flag_for_bad_ones(mo):
+    np.savez("good.npz", image=np.ones((2, 3, 8, 9), "f"))
+    np.savez("bad.npz", picture=np.ones(3, "f"))
+    [timing] = mo("bench model.onnx --feeds good.npz --seconds 0.01 --json")["models"]
+    assert timing["inputs"] == {"image": [2, 3, 8, 9]}
+    assert "--feeds: bad.npz holds 'picture'" in mo("bench model.onnx --feeds bad.npz", 2)
+
+
+def test_convert_times_both_models_on_the_inputs_that_it_verified_with(mo, monkeypatch):
+    monkeypatch.setattr(bench, "bench", partial(bench.bench, seconds=0.01))
+    np.savez("feeds.npz", image=np.random.default_rng(0).random((2, 3, 8, 9), "f"))
+    timings = mo("convert model.onnx -o out.onnx --verify-with feeds.npz --bench --json")["timings"]
+    assert [each["model"] for each in timings] == ["model.onnx", "out.onnx"]
+    assert [each["inputs"] for each in timings] == [{"image": [2, 3, 8, 9]}] * 2
 
 
 def test_merge_follows_the_branches_of_both_models(mo):
