@@ -36,7 +36,7 @@ _AFTER_REWRITING = _COMPARING | {"verify", "strict", "expect", "external_data", 
 
 
 def convert_model(model: Graph | ModelLike, destination: PathLike | None = None, /, **options: Any) -> Conversion:
-    """Do what `mo convert` does. Each of its flags is a keyword; `output`, like `--output`, names tensors.
+    """Do what `mo convert` does. Its flags that shape or check the result are keywords; `output` names tensors.
 
     Without a destination nothing is written, and the result's `model` holds the ModelProto.
     """

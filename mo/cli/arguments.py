@@ -110,14 +110,13 @@ def _add_verifying(parser: argparse.ArgumentParser, *, optional: bool) -> None:
 
 
 def _add_convert(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-v", "--verbose", action="store_true", help="also show what fired and what was not folded")
-    parser.add_argument("--report", metavar="OUT.html", help="write a page about the conversion")
-    parser.add_argument(
-        "--why", metavar="RULE,...", help="show where these rules nearly matched, and why they declined"
-    )
-    parser.add_argument("--bench", action="store_true", help="also time the source and the result, as `mo bench` does")
-    parser.add_argument("--dump", metavar="DIR", help="write the model there after each step")
-    parser.add_argument("--profile", action="store_true", help="show the time by stage and by rule")
+    flag = parser.add_argument
+    flag("-v", "--verbose", action="store_true", help="also show what fired and what was not folded")
+    flag("--report", metavar="OUT.html", help="write a page about the conversion")
+    flag("--why", metavar="RULE,...", help="show where these rules nearly matched, and why they declined")
+    flag("--bench", action="store_true", help="also time the source and the result, as `mo bench` does")
+    flag("--dump", metavar="DIR", help="write the model there after each step")
+    flag("--profile", action="store_true", help="show the time by stage and by rule")
     _add_destination(parser)
     _add_rewriting(parser)
     _add_edits(parser)

@@ -50,9 +50,8 @@ class Runnable:
         folder = Path(os.path.commonpath([file.parent for file in files.values()] or [path.resolve().parent]))
         for entry in entries:
             location = os.fsencode(files[entry.value].relative_to(folder))
-            entry.MergeFromString(
-                field_header(entry.VALUE_FIELD_NUMBER, len(location)) + location
-            )  # it may not be UTF-8
+            # It may not be UTF-8, which an assignment would refuse.
+            entry.MergeFromString(field_header(entry.VALUE_FIELD_NUMBER, len(location)) + location)
         return Runnable(proto, folder)
 
     def copy(self) -> Runnable:

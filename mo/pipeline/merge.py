@@ -58,9 +58,7 @@ def _inferred(model: str, options: Options) -> Graph:
 
 
 def _judged(graph: Graph, wiring: Wiring, models: tuple[str, str], options: Options) -> Verdict:
-    feeds = (
-        None if asks_for_edits(options) else options.verify_with
-    )  # they are for the result, whose inputs edits change
+    feeds = None if asks_for_edits(options) else options.verify_with  # after edits they suit the result alone
     with (
         TemporaryDirectory(prefix="mo-") as folder,
         Runtime(options.custom_ops_library) as runtime,
