@@ -33,11 +33,12 @@ def test_the_examples_run(page, tmp_path):
     assert set(shown) <= set(done.stdout.splitlines())
 
 
-def test_the_page_names_every_flag(capsys):
+@pytest.mark.parametrize("command", ["", "convert", "merge", "infer", "inspect", "verify", "bench", "rules", "targets"])
+def test_the_page_names_every_flag(command, capsys):
     with pytest.raises(SystemExit):
-        parse(["convert", "--help"])
+        parse([*command.split(), "--help"])
     flags, documented = (
-        set(re.findall(r"--[\w-]+", text))
+        set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", text.replace("_", "-")))
         for text in (capsys.readouterr().out, (ROOT / "docs/command-line.md").read_text("utf-8"))
     )
-    assert flags - documented == {"--help"}
+    assert flags - documented == {"-h"}
