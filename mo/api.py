@@ -52,7 +52,8 @@ def convert_model(model: Graph | ModelLike, destination: PathLike | None = None,
 def simplify(model: Graph | ModelLike, *arguments: Any, **keywords: Any) -> tuple[onnx.ModelProto, bool]:
     """Takes onnxsim's keywords, and returns the result and whether verification passed, which always runs."""
     notes: list[str] = []
-    options = as_options(arguments, keywords, graph := _working_graph(model), notes)
+    graph = _working_graph(model, Options(**{name: keywords[name] for name in _READING & keywords.keys()}))
+    options = as_options(arguments, keywords, graph, notes)
     try:
         conversion = convert_model(model, **options)
     except VerificationError as error:

@@ -6,6 +6,7 @@ import onnx
 import pytest
 
 import mo
+from mo.formats.loading import read_model
 from mo.ops import Unbind
 from mo.testing import assert_same, listing, parse, run
 
@@ -112,6 +113,17 @@ def test_simplify_takes_the_keywords_of_onnxsim():
     smaller, check = mo.simplify(source, 3, overwrite_input_shapes=shapes, unused_output=["z"], include_subgraph=True)
     assert (check, kinds(smaller)) == (True, ["Sin"])
     assert [entry.type.tensor_type.shape.dim[0].dim_value for entry in smaller.graph.input] == [2, 3]
+
+
+def test_simplify_looks_for_names_in_the_signature_that_it_converts(monkeypatch):
+    def read(model, options):
+        signatures.append(options.signature)
+        return read_model(model, options)
+
+    signatures = []
+    monkeypatch.setattr("mo.api.read_model", read)
+    mo.simplify(EXAMPLE, signature="doubled")
+    assert signatures == ["doubled"]
 
 
 def test_simplify_says_so_where_nothing_could_be_checked():
