@@ -30,11 +30,11 @@ def stalled(**streams):
     Path("stall.py").write_text(STALLING)
     Path("out.onnx").write_bytes(b"earlier")
     words = ["convert", "model.onnx", "-o", "out.onnx", "--no-verify", "--extensions", "stall.py"]
-    # A test runner in the background ignores SIGINT, and its children would too.
+    # A test runner in the background ignores SIGINT or SIGHUP, and its children would too.
     process = subprocess.Popen(
         [*MO, *words],
         stdout=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: [signal.signal(number, signal.SIG_DFL) for number in (signal.SIGINT, signal.SIGHUP)],
         **streams,
     )
     assert process.stdout.readline() == b"stalled\n"
