@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ from onnx.helper import make_tensor_value_info
 
 from mo.catalogue import Registry
 from mo.errors import ModelError
-from mo.ir import Builder, Graph, UnknownRankError, Value, checked_axis, dtypes
+from mo.ir import SMALL, Builder, Graph, UnknownRankError, Value, checked_axis, dtypes
 from mo.ir.model import DEFAULT_OPSET
 
 END = np.iinfo(np.int64).max  # a slice bound beyond any size
@@ -71,6 +72,13 @@ def new_graph(source_format: str, file: Path) -> Graph:
     graph.model.files.append(file)
     graph.header.name = file.stem.encode(errors="replace").decode()
     return graph
+
+
+def constant_numbers(x: Value) -> list[Any]:
+    """The elements of an operand that a translation needs as Python numbers."""
+    if x.const is None or x.const.size > SMALL or (array := x.array) is None:
+        raise ModelError("must be a constant, and here it is computed")
+    return array.ravel().tolist()
 
 
 class Translator(Builder):
@@ -225,12 +233,32 @@ class Translator(Builder):
         common = max(x.dtype, y.dtype, key=lambda each: (each in dtypes.FLOATS, each != dtypes.BOOL, dtypes.bits(each)))
         return self.cast(x, common), self.cast(y, common)
 
+    def widened(self, x: Value) -> Value:
+        """Truth values and short integers as int32, for the many operators that take neither."""
+        return self.cast(x, dtypes.INT32) if x.dtype not in dtypes.FLOATS and dtypes.bits(x.dtype) < 32 else x
+
     def select(self, condition: Value, x: Value, y: Value) -> Value:
         """Where, also for the types that onnxruntime's lacks."""
         if x.dtype == dtypes.BOOL:
             return self.Or(self.And(condition, x), self.And(self.Not(condition), y))
         wide = dtypes.INT64 if x.dtype in dtypes.INTEGERS - {dtypes.UINT8, dtypes.INT32} else x.dtype
         return self.cast(self.Where(condition, self.cast(x, wide), self.cast(y, wide)), x.dtype)
+
+    def bitwise(self, kind: str, *operands: Value) -> Value:
+        """And, Or, Xor or Not, of integers as of truth values."""
+        if operands[0].dtype == dtypes.BOOL:
+            return self.node(kind, operands).output
+        self.prefer_opset(18)
+        return self.node(f"Bitwise{kind}", operands).output
+
+    def has_sign_bit(self, x: Value) -> Value:
+        """True for -0 too, whose reciprocal is negative."""
+        return self.Less(self.Add(x, self.Reciprocal(x)), 0)
+
+    def atan2(self, y: Value, x: Value) -> Value:
+        angle = self.Atan(self.Where(self.Equal(y, 0), y, self.Div(y, x)))
+        half_turn = self.Where(self.has_sign_bit(y), self.constant(-math.pi, y.dtype), math.pi)
+        return self.Where(self.has_sign_bit(x), self.Add(angle, half_turn), angle)
 
     def remainder(self, x: Value, y: Value) -> Value:
         """With the divisor's sign, as in Python."""

@@ -35,9 +35,22 @@ def same_padding(
         return x, {"pads": before + [far - pad for far, pad in zip(reach, before, strict=True)]}
     if set(dilations) == {1} and all(size >= stride for size, stride in zip(sizes, strides, strict=True)):
         return x, automatic
+    return padded_same(build, x, reach, strides, fill, odd_at_start=odd_at_start), {}
+
+
+def padded_same(
+    build: Translator,
+    x: Value,
+    reach: list[int],
+    strides: Sequence[int],
+    fill: float = 0,
+    *,
+    odd_at_start: bool = False,
+) -> Value:
+    """The Pad of `same_padding`, for windows that end `reach` elements after their first."""
     total = build.Max(build.Sub(reach, build.Mod(build.Sub(build.sizes(x, 2), 1), list(strides))), 0)
     start = build.Div(build.Add(total, int(odd_at_start)), 2)
-    return build.Pad(x, build.vector(0, 0, start, 0, 0, build.Sub(total, start)), fill or None), {}
+    return build.Pad(x, build.vector(0, 0, start, 0, 0, build.Sub(total, start)), fill or None)
 
 
 def lowest(dtype: int) -> float:

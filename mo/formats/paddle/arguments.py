@@ -13,7 +13,8 @@ import numpy as np
 from mo.errors import ModelError
 from mo.formats.paddle.program import element_type
 from mo.formats.paddle.scope import Scope
-from mo.ir import SMALL, Value
+from mo.formats.translating import constant_numbers
+from mo.ir import Value
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,7 @@ def _numbers(argument: Argument) -> list[Any]:
         stored = argument.attribute
         items = stored if isinstance(stored, list) else [stored]
         return [_parse(item) if isinstance(item, str) else item for item in items]
-    numbers = []
-    for tensor in argument.tensors:
-        if tensor.const is None or tensor.const.size > SMALL or (array := tensor.array) is None:
-            raise ModelError("must be a constant, and here it is computed")
-        numbers += array.ravel().tolist()
-    return numbers
+    return [number for tensor in argument.tensors for number in constant_numbers(tensor)]
 
 
 def _parse(text: str) -> float:

@@ -8,7 +8,8 @@ from typing import Annotated, Any, NamedTuple, TypeAlias, get_args, get_type_hin
 
 from mo.errors import ModelError
 from mo.formats.tf_common.scope import Complex, Held, Scope
-from mo.ir import SMALL, Value
+from mo.formats.translating import constant_numbers
+from mo.ir import Value
 
 _Reader: TypeAlias = Callable[[Scope, Any], Any]
 
@@ -29,9 +30,7 @@ def _complex(build: Scope, given: Any) -> Complex:
 
 def _numbers(kind: type, build: Scope, given: Any) -> list[Any]:
     if isinstance(given, Value):
-        if given.const is None or given.const.size > SMALL or (array := given.array) is None:
-            raise ModelError("must be a constant, and here it is computed")
-        given = array.ravel().tolist()
+        given = constant_numbers(given)
     numbers = given if isinstance(given, list) else [given]
     if not all(isinstance(number, int | float if kind is float else int) for number in numbers):
         raise ModelError("must hold numbers" if kind is float else "must hold integers")

@@ -6,12 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-import numpy as np
-
 from mo.errors import ModelError
 from mo.formats.tf_common.program import Block, Operation
 from mo.formats.translating import Translator
-from mo.ir import Graph, Info, Value, dtypes
+from mo.ir import Graph, Info, Value
 from mo.ir.builder import Operand
 from mo.symbolic import unknown_size
 
@@ -65,6 +63,3 @@ class Scope(Translator):
 
     def pad_axis(self, x: Value, axis: int, after: Value | int, fill: Operand = None) -> Value:
         return self.Pad(x, self.vector(*[0] * (x.rank + axis), after, *[0] * (x.rank - axis - 1)), fill)
-
-    def zero(self, dtype: int) -> Value:
-        return self.constant(np.zeros((), dtypes.to_numpy(dtype)))

@@ -1,6 +1,5 @@
 """Functions of several tensors, element by element."""
 
-import math
 from collections.abc import Callable
 from functools import reduce
 
@@ -43,27 +42,11 @@ def _or_logical(kind: str, logical: str) -> _Formula:
 
 
 def _bitwise(kind: str) -> _Formula:
-    def formula(build: Scope, x: Value, y: Value) -> Value:
-        if x.dtype != dtypes.BOOL:
-            build.prefer_opset(18)
-        return _or_logical(f"Bitwise{kind}", kind)(build, x, y)
-
-    return formula
-
-
-def _is_negative(build: Scope, x: Value) -> Value:
-    """True for -0 too, whose reciprocal is negative."""
-    return build.Less(build.Add(x, build.Reciprocal(x)), 0)
+    return lambda build, x, y: build.bitwise(kind, x, y)
 
 
 def _copy_sign(build: Scope, x: Value, y: Value) -> Value:
-    return build.Where(_is_negative(build, y), build.Neg(build.Abs(x)), build.Abs(x))
-
-
-def _atan2(build: Scope, y: Value, x: Value) -> Value:
-    angle = build.Atan(build.Where(build.Equal(y, 0), y, build.Div(y, x)))
-    half_turn = _copy_sign(build, build.constant(math.pi, y.dtype), y)
-    return build.Where(_is_negative(build, x), build.Add(angle, half_turn), angle)
+    return build.Where(build.has_sign_bit(y), build.Neg(build.Abs(x)), build.Abs(x))
 
 
 def _heaviside(build: Scope, x: Value, y: Value) -> Value:
@@ -83,7 +66,7 @@ _binary("remainder", Scope.remainder, "elementwise_mod")
 _binary("floor_divide", Scope.floor_divide, "elementwise_floordiv")
 _binary("heaviside", _heaviside, "elementwise_heaviside")
 _binary("copysign", _copy_sign, legacy="")
-_binary("atan2", _atan2, operands="X1 X2")
+_binary("atan2", Scope.atan2, operands="X1 X2")
 _binary("equal", "Equal")
 _binary("not_equal", lambda build, x, y: build.Not(build.Equal(x, y)))
 _binary("less_than", "Less")

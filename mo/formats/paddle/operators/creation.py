@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from mo.errors import ModelError
+from mo.formats.indexing import is_class
 from mo.formats.paddle.arguments import DType, Scalar, Vector
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
@@ -132,8 +133,7 @@ def meshgrid(build: Scope, axes: list[Value]) -> list[Value]:
 
 @translates("one_hot", "X depth_tensor|depth -> Out", legacy="one_hot_v2")
 def one_hot(build: Scope, x: Value, depth: Scalar) -> Value:
-    classes = build.Range(0, build.cast(depth, x.dtype), 1)
-    return build.cast(build.Equal(build.trailing(x, 1), classes), build.declared().dtype)
+    return build.cast(is_class(build, x, depth), build.declared().dtype)
 
 
 @translates("sequence_mask", "X MaxLenTensor|maxlen -> Y")

@@ -1,12 +1,12 @@
 """Operators that reshape, join, split and repeat."""
 
 from mo.errors import ModelError
+from mo.formats.indexing import flipped, rolled, split_with_rest, tiled, without_minus_one
 from mo.formats.paddle.arguments import Vector
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.formats.translating import END
 from mo.ir import Value, checked_axes, checked_axis, dtypes
-from mo.symbolic import surely_at_least, surely_different
+from mo.symbolic import surely_different
 
 
 @translates("reshape", "X ShapeTensor|Shape|shape -> Out", legacy="reshape2 reshape")
@@ -80,15 +80,7 @@ def split_evenly(build: Scope, x: Value, axis: int) -> list[Value]:
 def split(build: Scope, x: Value, lengths: Vector, axis: int, *, num: int = 0) -> list[Value]:
     if num > 0:
         return split_evenly(build, x, axis)
-    rest = build.Sub(build.size(x, axis), build.Add(build.ReduceSum(lengths), 1))
-    lengths = _without_minus_one(build, lengths, rest)
-    return build.node("Split", [x, lengths], {"axis": axis}, len(build.operation.writes())).outputs
-
-
-def _without_minus_one(build: Scope, sizes: Value, meaning: Value | int) -> Value:
-    if (dims := sizes.dims) is not None and all(surely_at_least(dim, 0) for dim in dims):
-        return sizes
-    return build.Where(build.Less(sizes, 0), meaning, sizes)
+    return split_with_rest(build, x, lengths, axis, len(build.operation.writes()))
 
 
 @translates("unbind")
@@ -102,14 +94,12 @@ def unbind(build: Scope, x: Value, *, axis: int = 0) -> list[Value]:
 def tile(build: Scope, x: Value, repeats: Vector) -> Value:
     if not isinstance(count := repeats.shape[0], int):
         count = len(build.declared().shape)
-    if count > x.rank:
-        x = build.Unsqueeze(x, list(range(count - x.rank)))
-    return build.Tile(x, build.vector(*[1] * (x.rank - count), repeats))
+    return tiled(build, x, repeats, count)
 
 
 @translates("expand", "X Shape|expand_shapes_tensor|shape -> Out", legacy="expand_v2")
 def expand(build: Scope, x: Value, shape: Vector) -> Value:
-    return build.Expand(x, _without_minus_one(build, shape, 1))
+    return build.Expand(x, without_minus_one(build, shape, 1))
 
 
 @translates("expand_as", "X Y|target_tensor -> Out", legacy="expand_as_v2")
@@ -129,18 +119,14 @@ def broadcast_together(build: Scope, tensors: list[Value]) -> list[Value]:
 
 @translates("flip", legacy="flip reverse", axes="axis")
 def flip(build: Scope, x: Value, *, axes: list[int]) -> Value:
-    count = len(axes)
-    return build.Slice(x, [-1] * count, [-END] * count, axes, [-1] * count) if axes else x
+    return flipped(build, x, axes)
 
 
 @translates("roll", "X ShiftsTensor|shifts -> Out", axes="axis")
 def roll(build: Scope, x: Value, shifts: Vector, *, axes: list[int]) -> Value:
     if not axes:
         return build.Reshape(roll(build, build.flat(x), shifts, axes=[0]), build.Shape(x), allowzero=1)
-    for at, axis in enumerate(axes):
-        cut = build.Neg(build.Mod(build.Gather(shifts, [at]), build.Max(build.size(x, axis), 1)))
-        x = build.Concat(build.Slice(x, cut, [END], [axis]), build.Slice(x, [0], cut, [axis]), axis=axis)
-    return x
+    return rolled(build, x, shifts, axes)
 
 
 def owners(build: Scope, counts: Value) -> Value:

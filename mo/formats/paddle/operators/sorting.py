@@ -1,5 +1,6 @@
 """Sorting, ranking and counting values."""
 
+from mo.formats.indexing import distinct, edges_before
 from mo.formats.paddle.arguments import DType, Vector
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
@@ -37,7 +38,7 @@ def median(build: Scope, x: Value, *, axes: list[int], keepdim: bool = False, mo
 def unique(
     build: Scope, x: Value, *, axes: list[int] | None, dtype: DType, is_sorted: bool = False
 ) -> tuple[Value, ...]:
-    values, *indices = build.node("Unique", [x], {"axis": axes[0] if axes else None, "sorted": is_sorted}, 4).outputs
+    values, *indices = distinct(build, x, axes[0] if axes else None, is_sorted=is_sorted)
     return values, *(build.cast(each, dtype) for each in indices)
 
 
@@ -50,10 +51,7 @@ def count_values(build: Scope, x: Value, weights: Value | None, least: Vector) -
 
 @translates("searchsorted", "SortedSequence Values -> Out")
 def search_sorted(build: Scope, edges: Value, x: Value, *, out_int32: bool = False, right: bool = False) -> Value:
-    edges = build.Unsqueeze(edges, [-2]) if edges.rank > 1 else edges
-    edges, x = build.in_common_type(edges, x)
-    passed = (build.LessOrEqual if right else build.Less)(edges, build.trailing(x, 1))
-    return build.ReduceSum(build.cast(passed, dtypes.INT32 if out_int32 else dtypes.INT64), [-1], keepdims=0)
+    return edges_before(build, edges, x, dtypes.INT32 if out_int32 else dtypes.INT64, or_equal=right)
 
 
 @translates("unique_consecutive", "X -> Out Index Counts", axes="axis")

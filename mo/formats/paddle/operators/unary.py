@@ -21,11 +21,6 @@ def _unary(
         return build.node(formula, [x]).output if isinstance(formula, str) else formula(build, x)
 
 
-def _expm1(build: Scope, x: Value) -> Value:
-    """exp(x) - 1 would lose every digit near 0."""
-    return build.Mul(build.Tanh(build.Mul(x, 0.5)), build.Add(build.Exp(x), 1))
-
-
 def _log1p(build: Scope, x: Value) -> Value:
     """Near 0, a Padé approximant errs less than rounding 1 + x does."""
     is_near = build.Less(build.Abs(x), 2 * 2 ** (-_FRACTION_BITS[x.dtype] / 4))
@@ -47,7 +42,7 @@ _unary("floor", lambda build, x: build.Floor(x) if x.dtype in dtypes.FLOATS else
 _unary("trunc", Scope.truncate)
 _unary("square", lambda build, x: build.Mul(x, x))
 _unary("rsqrt", lambda build, x: build.Reciprocal(build.Sqrt(x)), real=True)
-_unary("expm1", _expm1, real=True)
+_unary("expm1", "Expm1", real=True)
 _unary("log1p", _log1p, real=True)
 _unary("log2", lambda build, x: build.Div(build.Log(x), math.log(2)), real=True)
 _unary("log10", lambda build, x: build.Div(build.Log(x), math.log(10)), real=True)

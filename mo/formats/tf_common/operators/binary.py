@@ -1,6 +1,5 @@
 """Functions of several tensors, element by element."""
 
-import math
 from collections.abc import Callable
 from functools import reduce
 
@@ -40,20 +39,8 @@ def _unless_zero(build: Scope, tested: Value, result: Value) -> Value:
     return build.Where(build.Equal(tested, 0), 0, result)
 
 
-def angle(build: Scope, y: Value, x: Value) -> Value:
-    """atan2. The reciprocal shows the sign of a zero."""
-    left, below = (build.Less(build.Add(side, build.Reciprocal(side)), 0) for side in (x, y))
-    slope = build.Atan(_unless_zero(build, y, build.Div(y, x)))
-    half_turn = build.Where(below, build.constant(-math.pi, x.dtype), math.pi)
-    return build.Where(left, build.Add(slope, half_turn), slope)
-
-
 def _bitwise(kind: str) -> _Formula:
-    def formula(build: Scope, x: Value, y: Value) -> Value:
-        build.prefer_opset(18)
-        return build.node(kind, [x, y]).output
-
-    return formula
+    return lambda build, x, y: build.bitwise(kind, x, y)
 
 
 def _power_of_two(build: Scope, exponent: Value) -> Value:
@@ -86,7 +73,7 @@ _binary("MulNoNan", lambda build, x, y: _unless_zero(build, y, build.Mul(x, y)))
 _binary("Xdivy", lambda build, x, y: _unless_zero(build, x, build.Div(x, y)))
 _binary("Xlogy", lambda build, x, y: _unless_zero(build, x, build.Mul(x, build.Log(y))))
 _binary("Xlog1py", lambda build, x, y: _unless_zero(build, x, build.Mul(x, build.Log1p(y))))
-_binary("Atan2 ATAN2", angle)
+_binary("Atan2 ATAN2", Scope.atan2)
 _binary("Equal EQUAL", "Equal")
 _binary("NotEqual NOT_EQUAL", lambda build, x, y: build.Not(build.Equal(x, y)))
 _binary("Less LESS", "Less")
@@ -95,9 +82,9 @@ _binary("Greater GREATER", "Greater")
 _binary("GreaterEqual GREATER_EQUAL", "GreaterOrEqual")
 _binary("LogicalAnd LOGICAL_AND", "And")
 _binary("LogicalOr LOGICAL_OR", "Or")
-_binary("BitwiseAnd", _bitwise("BitwiseAnd"))
-_binary("BitwiseOr", _bitwise("BitwiseOr"))
-_binary("BitwiseXor BITWISE_XOR", _bitwise("BitwiseXor"))
+_binary("BitwiseAnd", _bitwise("And"))
+_binary("BitwiseOr", _bitwise("Or"))
+_binary("BitwiseXor BITWISE_XOR", _bitwise("Xor"))
 _binary("LeftShift", lambda build, x, count: build.Mul(x, _power_of_two(build, count)))
 _binary("RightShift RIGHT_SHIFT", _shift_right)
 

@@ -7,6 +7,7 @@ from mo.formats.tf_common.arguments import Vector
 from mo.formats.tf_common.scope import Scope
 from mo.formats.tf_common.translation import translates
 from mo.formats.tf_common.windows import Window, kernel_of, spatial
+from mo.formats.windows import padded_same
 from mo.ir import Value
 
 _CHANNELS_LAST = {4: "NHWC", 5: "NDHWC"}
@@ -113,9 +114,7 @@ def patches(build: Scope, x: Value, *, ksizes: list[int], rates: list[int]) -> V
     x, window = build.images(x), Window.of(build, "NHWC", spatial(ksizes, "NHWC"), dilations=rates)
     reach = [span - 1 for span in window.spans]
     if window.pads is None:
-        total = build.Max(build.Sub(reach, build.Mod(build.Sub(build.sizes(x, 2), 1), window.strides)), 0)
-        before = build.Div(total, 2)
-        x = build.pad(x, build.vector(0, 0, before), build.vector(0, 0, build.Sub(total, before)))
+        x = padded_same(build, x, reach, window.strides)
     ends = build.Sub(build.sizes(x, 2), reach)
     starts = [np.multiply(place, window.dilations) for place in np.ndindex(*window.kernel)]
     parts = [build.Slice(x, start, build.Add(ends, start), [2, 3], window.strides) for start in starts]

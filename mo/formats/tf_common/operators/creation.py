@@ -6,6 +6,7 @@ import numpy as np
 from onnx import TensorProto
 
 from mo.errors import ModelError
+from mo.formats.indexing import is_class
 from mo.formats.tf_common.arguments import Scalar, Vector
 from mo.formats.tf_common.node_defs import Repeated
 from mo.formats.tf_common.scope import Complex, Held, Scope
@@ -91,9 +92,7 @@ def one_hot(build: Scope, indices: Value, depth: Scalar, on: Scalar, off: Scalar
     """An index outside the depth, negative ones too, marks no place."""
     if indices.dtype not in dtypes.INDICES:
         indices = build.cast(indices, dtypes.INT32)
-    places = build.Range(0, build.cast(depth, indices.dtype), 1)
-    places = build.trailing(places, 0 if axis == -1 else indices.rank - axis)
-    return build.select(build.Equal(build.Unsqueeze(indices, [axis]), places), on, off)
+    return build.select(is_class(build, indices, depth, axis), on, off)
 
 
 @translates("RandomUniform RANDOM_UNIFORM")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mo.errors import ModelError
+from mo.formats.indexing import gathered
 from mo.formats.tf_common.arguments import Scalar, Vector
 from mo.formats.tf_common.scope import Scope
 from mo.formats.tf_common.translation import translates
@@ -17,10 +18,7 @@ def gather(build: Scope, x: Value, indices: Value, axis: int = 0, *, batch_dims:
         return build.Gather(x, indices, axis=axis) if axis else look_up(build, indices, x)
     shared = batch_dims + indices.rank if batch_dims < 0 else batch_dims
     axis = max(checked_axis(axis, x.rank), shared)  # ResourceGather has no axis but the one after the batch
-    places = build.Unsqueeze(build.cast(indices, dtypes.INT64), [-1])
-    y = build.GatherND(build.move_axis(x, axis, shared), places, batch_dims=shared)
-    picked, between = range(shared, indices.rank), range(indices.rank, indices.rank + axis - shared)
-    return build.transposed(y, *range(shared), *between, *picked, *range(between.stop, y.rank))
+    return gathered(build, x, indices, axis, shared)
 
 
 @translates("EMBEDDING_LOOKUP", moves=True)

@@ -66,7 +66,7 @@ def band(build: Scope, x: Value, lower: Scalar, upper: Scalar) -> Value:
         build.Where(build.Less(width, 0), everything, build.cast(width, dtypes.INT64)) for width in (lower, upper)
     )
     inside = build.And(build.GreaterOrEqual(offsets, build.Neg(below)), build.LessOrEqual(offsets, above))
-    return build.select(inside, x, build.zero(x.dtype))
+    return build.select(inside, x, build.constant(0, x.dtype))
 
 
 def _require_main_diagonal(k: list[int] | None) -> None:
@@ -80,7 +80,8 @@ def diagonal_matrix(
 ) -> Value:
     _require_main_diagonal(k)
     places = build.positions(x, -1)
-    y = build.select(build.Equal(places, build.trailing(places, 1)), build.trailing(x, 1), fill or build.zero(x.dtype))
+    on_diagonal = build.Equal(places, build.trailing(places, 1))
+    y = build.select(on_diagonal, build.trailing(x, 1), fill or build.constant(0, x.dtype))
     for axis, size in enumerate((rows, columns), x.rank - 1):
         if size != -1:
             y = build.pad_axis(y, axis, build.Sub(size, build.size(x, -1)), fill)

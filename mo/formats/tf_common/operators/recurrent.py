@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mo.errors import ModelError
+from mo.formats.indexing import flipped
 from mo.formats.tf_common.scope import Scope
 from mo.formats.tf_common.translation import translates
-from mo.formats.translating import END
 from mo.ir import Value, dtypes
 
 _Gates = Sequence[Value | None]  # input, forget, cell and output
@@ -145,8 +145,8 @@ def lstm_both_ways(
     if any(weights[38:]):
         raise ModelError("an auxiliary input is not supported")
     forward, backward = (_Cell.of(weights[at:], [], activation, cell_clip, projection_clip) for at in (0, 17))
-    x, reversal = _swapped(build, x, time_major), ([-1], [-END], [0], [-1])
-    both = [_lstm(build, x, forward), build.Slice(_lstm(build, build.Slice(x, *reversal), backward), *reversal)]
+    x = _swapped(build, x, time_major)
+    both = [_lstm(build, x, forward), flipped(build, _lstm(build, flipped(build, x, [0]), backward), [0])]
     return [_swapped(build, y, time_major) for y in ([build.concat(both, 2)] if merge_outputs else both)]
 
 

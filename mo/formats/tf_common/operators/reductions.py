@@ -1,5 +1,6 @@
 """Reductions, running sums and sorting."""
 
+from mo.formats.indexing import distinct, edges_before
 from mo.formats.tf_common.arguments import Scalar, Vector
 from mo.formats.tf_common.scope import Scope
 from mo.formats.tf_common.translation import translates
@@ -21,13 +22,7 @@ def _reduced(build: Scope, kind: str, x: Value, axes: Value, keep: bool) -> Valu
 def _reduction(names: str, kind: str) -> None:
     @translates(names)
     def translate(build: Scope, x: Value, axes: Vector, *, keep_dims: bool = False) -> Value:
-        return build.cast(_reduced(build, kind, _widened(build, x), axes, keep_dims), x.dtype)
-
-
-def _widened(build: Scope, x: Value) -> Value:
-    """ONNX reduces no truth values and short integers."""
-    is_short = x.dtype not in dtypes.FLOATS and dtypes.bits(x.dtype) < 32
-    return build.cast(x, dtypes.INT32) if is_short else x
+        return build.cast(_reduced(build, kind, build.widened(x), axes, keep_dims), x.dtype)
 
 
 _reduction("Sum SUM", "ReduceSum")
@@ -42,7 +37,7 @@ _reduction("EuclideanNorm", "ReduceL2")
 @translates("Any REDUCE_ANY")
 def any_true(build: Scope, x: Value, axes: Vector, *, keep_dims: bool = False) -> Value:
     """A count, since the greatest of no elements would not be 0."""
-    return build.cast(_reduced(build, "ReduceSum", _widened(build, x), axes, keep_dims), dtypes.BOOL)
+    return build.cast(_reduced(build, "ReduceSum", build.widened(x), axes, keep_dims), dtypes.BOOL)
 
 
 @translates("L2Loss")
@@ -53,7 +48,7 @@ def half_sum_of_squares(build: Scope, x: Value) -> Value:
 def _position(names: str, kind: str) -> None:
     @translates(names)
     def translate(build: Scope, x: Value, axis: int, *, output_type: int = dtypes.INT64) -> Value:
-        return build.cast(build.node(kind, [_widened(build, x)], {"axis": axis, "keepdims": 0}).output, output_type)
+        return build.cast(build.node(kind, [build.widened(x)], {"axis": axis, "keepdims": 0}).output, output_type)
 
 
 _position("ArgMax ARG_MAX", "ArgMax")
@@ -80,15 +75,14 @@ def running_product(build: Scope, x: Value, axis: int, *, exclusive: bool = Fals
 
 @translates("TopKV2 TopK TOPK_V2")
 def top(build: Scope, x: Value, k: Vector, *, index_type: int = dtypes.INT32) -> tuple[Value, Value]:
-    values, indices = build.node("TopK", [_widened(build, x), k], outputs=2).outputs
+    values, indices = build.node("TopK", [build.widened(x), k], outputs=2).outputs
     return build.cast(values, x.dtype), build.cast(indices, index_type)
 
 
 @translates("Unique UniqueWithCounts UNIQUE")
 def unique(build: Scope, x: Value, *, out_idx: int = dtypes.INT32) -> list[Value]:
-    wide = build.cast(x, dtypes.INT64) if x.dtype in dtypes.INTEGERS else x
-    values, _, *numbers = build.node("Unique", [wide], {"sorted": 0}, 4).outputs
-    return [build.cast(values, x.dtype), *(build.cast(each, out_idx) for each in numbers)]
+    values, _, *numbers = distinct(build, x, is_sorted=False)
+    return [values, *(build.cast(each, out_idx) for each in numbers)]
 
 
 @translates("InTopKV2")
@@ -105,12 +99,12 @@ def without(build: Scope, x: Value, y: Value, *, out_idx: int = dtypes.INT32) ->
     return build.Gather(x, places), build.cast(places, out_idx)
 
 
-def _search(name: str, comparison: str) -> None:
+def _search(name: str, *, or_equal: bool) -> None:
     @translates(name)
     def translate(build: Scope, rows: Value, sought: Value, *, out_type: int = dtypes.INT32) -> Value:
-        passed = build.node(comparison, [build.Unsqueeze(rows, [1]), build.Unsqueeze(sought, [2])]).output
-        return build.ReduceSum(build.cast(passed, out_type), [2], keepdims=0)
+        build.assume_rank(rows, 2)
+        return edges_before(build, rows, sought, out_type, or_equal=or_equal)
 
 
-_search("LowerBound", "Less")
-_search("UpperBound", "LessOrEqual")
+_search("LowerBound", or_equal=False)
+_search("UpperBound", or_equal=True)

@@ -1,6 +1,7 @@
 """Operators that reshape, join, split and repeat."""
 
 from mo.errors import ModelError
+from mo.formats.indexing import split_with_rest
 from mo.formats.tf_common.arguments import Vector
 from mo.formats.tf_common.scope import Scope
 from mo.formats.tf_common.translation import translates
@@ -82,10 +83,7 @@ def split(build: Scope, axis: int, x: Value, *, num_split: int) -> list[Value]:
 
 @translates("SplitV SPLIT_V", moves=True)
 def split_unevenly(build: Scope, x: Value, lengths: Vector, axis: int, *, num_split: int) -> list[Value]:
-    """One length may be -1, for the rest."""
-    rest = build.Sub(build.size(x, axis), build.ReduceSum(build.Max(lengths, 0)))
-    lengths = build.Where(build.Equal(lengths, -1), rest, lengths)
-    return build.node("Split", [x, lengths], {"axis": axis}, _counted(num_split)).outputs
+    return split_with_rest(build, x, lengths, axis, _counted(num_split))
 
 
 @translates("InvertPermutation")

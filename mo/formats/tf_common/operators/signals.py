@@ -1,7 +1,6 @@
 """Fourier transforms and complex numbers."""
 
 from mo.formats.tf_common.arguments import Vector
-from mo.formats.tf_common.operators.binary import angle
 from mo.formats.tf_common.scope import Complex, Scope
 from mo.formats.tf_common.translation import translates
 from mo.ir import Value
@@ -79,4 +78,4 @@ def magnitude(build: Scope, x: Complex) -> Value:
 
 @translates("Angle")
 def phase(build: Scope, x: Complex) -> Value:
-    return angle(build, x.imaginary, x.real)
+    return build.atan2(x.imaginary, x.real)

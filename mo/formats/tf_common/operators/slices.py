@@ -1,11 +1,12 @@
 """Slices, reversals, and writing into a slice."""
 
 from mo.errors import ModelError
+from mo.formats.indexing import flipped, flipped_sequences, numbered, rolled, written
 from mo.formats.tf_common.arguments import Vector
 from mo.formats.tf_common.scope import Scope
 from mo.formats.tf_common.translation import translates
 from mo.formats.translating import END
-from mo.ir import Value, checked_axes, checked_axis
+from mo.ir import Value
 
 _MASK_BITS = 32
 
@@ -41,40 +42,22 @@ def sized_slice(build: Scope, x: Value, begin: Vector, size: Vector) -> Value:
 
 @translates("ReverseV2 REVERSE_V2", moves=True)
 def reverse(build: Scope, x: Value, axes: list[int]) -> Value:
-    count = len(axes)
-    return build.Slice(x, [-1] * count, [-END] * count, axes, [-1] * count) if axes else x
+    return flipped(build, x, axes)
 
 
 @translates("ReverseSequence REVERSE_SEQUENCE")
 def reverse_sequence(build: Scope, x: Value, lengths: Vector, *, seq_dim: int, batch_dim: int = 0) -> Value:
-    """ONNX wants the two axes first, in either order."""
-    time, batch = checked_axes([seq_dim, batch_dim], x.rank)
-    perm = sorted((time, batch)) + [axis for axis in range(x.rank) if axis not in (time, batch)]
-    y = build.ReverseSequence(build.transposed(x, *perm), lengths, time_axis=time > batch, batch_axis=batch > time)
-    return build.transposed(y, *map(perm.index, range(x.rank)))
+    return flipped_sequences(build, x, lengths, seq_dim, batch_dim)
 
 
 @translates("Roll", moves=True)
 def roll(build: Scope, x: Value, shifts: Vector, axes: list[int]) -> Value:
-    for at, axis in enumerate(checked_axis(axis, x.rank) for axis in axes):
-        size = build.sizes(x, axis, axis + 1)
-        cut = build.Mod(build.Neg(build.Gather(shifts, [at])), build.Max(size, 1))
-        x = build.concat([build.Slice(x, cut, [END], [axis]), build.Slice(x, [0], cut, [axis])], axis)
-    return x
-
-
-def _places(build: Scope, x: Value) -> Value:
-    return build.Reshape(build.Range(0, build.Size(x), 1), build.Shape(x), allowzero=1)
-
-
-def _written(build: Scope, x: Value, places: Value, values: Value) -> Value:
-    updates = build.flat(build.Expand(values, build.Shape(places)))
-    return build.Reshape(build.ScatterElements(build.flat(x), build.flat(places), updates), build.Shape(x), allowzero=1)
+    return rolled(build, x, shifts, axes)
 
 
 @translates("TensorStridedSliceUpdate")
 def write_slice(build: Scope, x: Value, begin: Vector, end: Vector, steps: Vector, values: Value) -> Value:
-    return _written(build, x, _subscript(build, _places(build, x), begin, end, steps), values)
+    return written(build, x, _subscript(build, numbered(build, x), begin, end, steps), values)
 
 
 @translates("DYNAMIC_UPDATE_SLICE XlaDynamicUpdateSlice", moves=True)
@@ -82,4 +65,4 @@ def write_block(build: Scope, x: Value, block: Value, start: Vector) -> Value:
     """The block is moved back as far as it takes to fit."""
     sizes = build.Shape(block)
     start = build.Min(build.Max(start, 0), build.Sub(build.Shape(x), sizes))
-    return _written(build, x, build.Slice(_places(build, x), start, build.Add(start, sizes)), block)
+    return written(build, x, build.Slice(numbered(build, x), start, build.Add(start, sizes)), block)

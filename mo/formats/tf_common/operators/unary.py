@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from onnx import TensorProto
 
+from mo.formats.indexing import edges_before
 from mo.formats.tf_common.scope import Complex, Held, Scope
 from mo.formats.tf_common.translation import translates
 from mo.ir import Value, dtypes
@@ -33,12 +34,7 @@ unary("Round Rint ROUND", lambda build, x: build.Round(x) if x.dtype in dtypes.F
 unary("Rsqrt RSQRT", lambda build, x: build.Reciprocal(build.Sqrt(x)))
 unary("Square SQUARE", lambda build, x: build.Mul(x, x))
 unary("Erfc", lambda build, x: build.Sub(1, build.Erf(x)))
-
-
-@translates("Invert")
-def invert(build: Scope, x: Value) -> Value:
-    build.prefer_opset(18)
-    return build.BitwiseNot(x)
+unary("Invert", lambda build, x: build.bitwise("Not", x))
 
 
 @translates("Cast CAST")
@@ -66,5 +62,4 @@ def pass_on(build: Scope, *tensors: Held) -> tuple[Held, ...]:
 @translates("Bucketize BUCKETIZE")
 def bucketize(build: Scope, x: Value, *, boundaries: list[float]) -> Value:
     x = build.cast(x, dtypes.DOUBLE) if x.dtype in dtypes.INTEGERS else x
-    passed = build.GreaterOrEqual(build.Unsqueeze(x, [-1]), boundaries)
-    return build.ReduceSum(build.cast(passed, dtypes.INT32), [-1], keepdims=0)
+    return edges_before(build, build.constant(boundaries, x.dtype), x, dtypes.INT32, or_equal=True)

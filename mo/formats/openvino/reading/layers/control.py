@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from mo.errors import ModelError
+from mo.formats.indexing import flipped
 from mo.formats.openvino.reading.elements import declared_shape, element_type, whole_number
-from mo.formats.openvino.reading.layers.indexing import reversed_along
 from mo.formats.openvino.reading.network import Layer, Network, required
 from mo.formats.openvino.reading.scope import LAYERS, Scope
 from mo.formats.translating import END
@@ -126,5 +126,5 @@ def _joined(build: Scope, stack: Value, entry: Element, rank: int) -> Value:
     if stack.info.shape is None:
         stack.info = Info(stack.dtype, [unknown_size() for _ in range(rank + 1)])
     axis = checked_axis(_number(entry, "axis"), rank)
-    stack = reversed_along(build, stack, [0]) if _number(entry, "stride", 1) < 0 else stack
+    stack = flipped(build, stack, [0]) if _number(entry, "stride", 1) < 0 else stack
     return build.merge_axes(build.move_axis(stack, 0, axis), axis, axis + 2)

@@ -41,20 +41,13 @@ def _widened(kind: str) -> _Formula:
     """onnxruntime has some operators only for the wider integers."""
 
     def formula(build: Scope, x: Value, y: Value) -> Value:
-        wide = dtypes.INT32 if x.dtype in dtypes.INTEGERS and dtypes.bits(x.dtype) < 32 else x.dtype
-        return build.cast(build.node(kind, [build.cast(x, wide), build.cast(y, wide)]).output, x.dtype)
+        return build.cast(build.node(kind, [build.widened(x), build.widened(y)]).output, x.dtype)
 
     return formula
 
 
 def _bitwise(kind: str) -> _Formula:
-    def formula(build: Scope, *operands: Value) -> Value:
-        if operands[0].dtype == dtypes.BOOL:
-            return build.node(kind, operands).output
-        build.prefer_opset(18)
-        return build.node(f"Bitwise{kind}", operands).output
-
-    return formula
+    return lambda build, *operands: build.bitwise(kind, *operands)
 
 
 def _shift(direction: str) -> _Formula:
@@ -67,6 +60,10 @@ def _shift(direction: str) -> _Formula:
     return formula
 
 
+def _relu(build: Scope, x: Value) -> Value:
+    return build.Relu(x) if x.dtype in dtypes.FLOATS else _widened("Max")(build, x, build.constant(0, x.dtype))
+
+
 def _squared_difference(build: Scope, x: Value, y: Value) -> Value:
     return build.Mul(difference := build.Sub(x, y), difference)
 
@@ -75,7 +72,7 @@ for _kind in "Abs Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Exp Log Sign Sin
     _unary(_kind, _kind)
 for _kind in ("Sigmoid", "Tanh", "Mish", "IsNaN"):
     _unary(_kind, _kind)
-_unary("ReLU", "Relu")
+_unary("ReLU", _relu)
 _unary("SoftPlus", "Softplus")
 _unary("SoftSign", "Softsign")
 _unary("HSwish", "HardSwish")
@@ -142,7 +139,8 @@ def nearest(build: Scope, x: Value, *, mode: str = "half_to_even") -> Value:
 def clamp(build: Scope, x: Value, *, min: float, max: float) -> Value:
     if x.dtype in dtypes.INTEGERS:
         low, high = (sorted([bound, *dtypes.integer_range(x.dtype)])[1] for bound in (min, max))
-        return build.Clip(x, math.ceil(low), math.floor(high))
+        wide = build.widened(x) if dtypes.bits(x.dtype) == 16 else x
+        return build.cast(build.Clip(wide, math.ceil(low), math.floor(high)), x.dtype)
     with np.errstate(over="ignore"):  # an open end may be a number beyond the type's range
         return build.Clip(x, min, max)
 

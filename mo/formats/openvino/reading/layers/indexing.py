@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from mo.errors import ModelError
+from mo.formats.indexing import flipped, flipped_sequences, gathered, is_class, numbered, rolled, written
 from mo.formats.openvino.reading.scope import LAYERS, Scope
-from mo.formats.translating import END
-from mo.ir import Value, checked_axis, dtypes
+from mo.ir import Value, dtypes
 from mo.symbolic import surely_at_least
 
 
@@ -63,10 +62,7 @@ def _indexed_axes(count: int, rank: int, new_axis_mask: Sequence[int], ellipsis_
 def store_slice(
     build: Scope, x: Value, updates: Value, start: Value, stop: Value, step: Value, axes: Value | None = None
 ) -> Value:
-    places = plain_slice(
-        build, build.Reshape(build.Range(0, build.Size(x), 1), build.Shape(x)), start, stop, step, axes
-    )
-    return build.Reshape(build.ScatterElements(build.flat(x), build.flat(places), build.flat(updates)), build.Shape(x))
+    return written(build, x, plain_slice(build, numbered(build, x), start, stop, step, axes), updates)
 
 
 @LAYERS.of("Gather")
@@ -74,14 +70,14 @@ def gather(build: Scope, x: Value, indices: Value, axis: Value, *, batch_dims: i
     along, paired = build.axis(axis, x.rank), batch_dims + indices.rank * (batch_dims < 0)
     indices = indices if indices.dtype in dtypes.INDICES else build.indices(indices)
     if build.layer.version < 8 or _are_in_range(indices, x, along):
-        return _gathered(build, x, indices, along, paired)
+        return gathered(build, x, indices, along, paired)
     # An index that is out of range gives zeros.
     size = build.cast(build.size(x, along), indices.dtype)
     clipped = build.Clip(indices, build.Neg(size), build.Sub(size, 1))
     is_inside = build.trailing(build.Equal(clipped, indices), x.rank - along - 1)
     if 0 < paired < along:
         is_inside = build.Unsqueeze(is_inside, list(range(paired, along)))
-    return build.select(is_inside, _gathered(build, x, clipped, along, paired), build.constant(0, x.dtype))
+    return build.select(is_inside, gathered(build, x, clipped, along, paired), build.constant(0, x.dtype))
 
 
 def _are_in_range(indices: Value, x: Value, axis: int) -> bool:
@@ -92,18 +88,6 @@ def _are_in_range(indices: Value, x: Value, axis: int) -> bool:
     return known is not None and all(
         index in (0, -1, size - 1) or (surely_at_least(size, index + 1) and surely_at_least(size, -index))
         for index in known
-    )
-
-
-def _gathered(build: Scope, x: Value, indices: Value, axis: int, paired: int) -> Value:
-    if not paired:
-        return build.Gather(x, indices, axis=axis)
-    if not 0 < paired <= min(axis, indices.rank):
-        raise ModelError(f"it cannot pair {paired} leading axes")
-    y = build.GatherND(build.move_axis(x, axis, paired), build.trailing(build.indices(indices), 1), batch_dims=paired)
-    skipped = range(indices.rank, indices.rank + axis - paired)
-    return build.Transpose(
-        y, perm=[*range(paired), *skipped, *range(paired, indices.rank), *range(skipped.stop, y.rank)]
     )
 
 
@@ -190,39 +174,23 @@ def one_hot(
     axis: int,
     negative_indices_mode: str = "ignore_negative",
 ) -> Value:
-    axis, indices, depth = (
-        checked_axis(axis, indices.rank + 1),
-        build.indices(indices),
-        build.scalar(build.indices(depth)),
-    )
+    indices, depth = build.indices(indices), build.scalar(build.indices(depth))
     if negative_indices_mode == "normalize":
         indices = build.Where(build.Less(indices, 0), build.Add(indices, depth), indices)
-    classes = build.trailing(build.Range(0, depth, 1), indices.rank - axis)
-    return build.select(build.Equal(build.Unsqueeze(indices, [axis]), classes), on, off)
+    return build.select(is_class(build, indices, depth, axis), on, off)
 
 
 @LAYERS.of("Roll")
 def roll(build: Scope, x: Value, shifts: Value, axes: Value) -> Value:
-    for at, axis in enumerate(build.axes(axes, x.rank)):
-        shift = build.Gather(build.vector(shifts), [0 if shifts.shape in ((), (1,)) else at])
-        cut = build.Mod(build.Neg(shift), build.Max(build.size(x, axis), 1))
-        x = build.Concat(build.Slice(x, cut, [END], [axis]), build.Slice(x, [0], cut, [axis]), axis=axis)
-    return x
+    return rolled(build, x, build.vector(shifts), build.axes(axes, x.rank))
 
 
 @LAYERS.of("Reverse")
 def reverse(build: Scope, x: Value, axes: Value, *, mode: str) -> Value:
     listed = build.integers(axes, "axes")
-    return reversed_along(build, x, [axis for axis, bit in enumerate(listed) if bit] if mode == "mask" else listed)
-
-
-def reversed_along(build: Scope, x: Value, axes: list[int]) -> Value:
-    return build.Slice(x, [-1] * len(axes), [-END] * len(axes), axes, [-1] * len(axes)) if axes else x
+    return flipped(build, x, [axis for axis, bit in enumerate(listed) if bit] if mode == "mask" else listed)
 
 
 @LAYERS.of("ReverseSequence")
 def reverse_sequences(build: Scope, x: Value, lengths: Value, *, batch_axis: int = 0, seq_axis: int = 1) -> Value:
-    leading = [checked_axis(axis, x.rank) for axis in (batch_axis, seq_axis)]
-    order = [*leading, *(axis for axis in range(x.rank) if axis not in leading)]
-    y = build.ReverseSequence(build.Transpose(x, perm=order), build.indices(lengths), batch_axis=0, time_axis=1)
-    return build.Transpose(y, perm=[order.index(axis) for axis in range(x.rank)])
+    return flipped_sequences(build, x, build.indices(lengths), seq_axis, batch_axis)

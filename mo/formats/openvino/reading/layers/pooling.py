@@ -1,5 +1,6 @@
 """Pooling."""
 
+from mo.formats.indexing import numbered
 from mo.formats.openvino.reading.layers.convolutions import padded
 from mo.formats.openvino.reading.scope import LAYERS, DType, Scope
 from mo.formats.windows import (
@@ -31,8 +32,7 @@ def largest(
     # Where the indices are not read, their nodes go.
     y, indices = build.node("MaxPool", [x], window, 2).outputs
     if x is not source:
-        places = build.Reshape(build.Range(0, build.Size(source), 1), build.Shape(source))
-        indices = build.Gather(build.flat(padded(build, places, kernel)[0]), indices)
+        indices = build.Gather(build.flat(padded(build, numbered(build, source), kernel)[0]), indices)
     if axis:
         indices = build.Mod(indices, build.ReduceProd(build.sizes(source, axis)))
     y = build.MaxPool(x, **window) if rounding_type == "ceil_torch" else max_pool(build, x, window)

@@ -1,5 +1,6 @@
 """Reductions, products and sorting."""
 
+from mo.formats.indexing import distinct, edges_before
 from mo.formats.openvino.reading.scope import LAYERS, DType, Scope
 from mo.ir import Value, dtypes
 
@@ -11,14 +12,16 @@ def _reduction(name: str, kind: str) -> None:
             return x
         if axes.const is None:
             build.prefer_opset(18)
-        operand = build.cast(x, dtypes.INT32) if x.dtype == dtypes.BOOL else x
+        operand = (
+            x if kind in ("ReduceMin", "ReduceMax") and x.dtype in (dtypes.INT8, dtypes.UINT8) else build.widened(x)
+        )
         return build.cast(build.node(kind, [operand, build.vector(axes)], {"keepdims": keep_dims}).output, x.dtype)
 
 
 for _kind in ("Sum", "Mean", "Prod", "Min", "Max", "L1", "L2"):
     _reduction(f"Reduce{_kind}", f"Reduce{_kind}")
 _reduction("ReduceLogicalAnd", "ReduceMin")
-_reduction("ReduceLogicalOr", "ReduceMax")
+_reduction("ReduceLogicalOr", "ReduceSum")  # the greatest of no elements would not be 0
 
 
 @LAYERS.of("CumSum")
@@ -26,7 +29,9 @@ def running_sum(
     build: Scope, x: Value, axis: Value | None = None, *, exclusive: bool = False, reverse: bool = False
 ) -> Value:
     along = build.scalar(axis) if axis else build.constant(0)
-    return build.CumSum(x, along, exclusive=exclusive or None, reverse=reverse or None)
+    return build.cast(
+        build.CumSum(build.widened(x), along, exclusive=exclusive or None, reverse=reverse or None), x.dtype
+    )
 
 
 @LAYERS.of("MatMul")
@@ -54,7 +59,9 @@ def top_k(
 
 @LAYERS.of("NonZero")
 def non_zero(build: Scope, x: Value, *, output_type: DType = dtypes.INT64) -> Value:
-    return build.cast(build.NonZero(x), output_type)
+    return build.cast(
+        build.NonZero(build.widened(x) if x.dtype in dtypes.INTEGERS - {dtypes.UINT8} else x), output_type
+    )
 
 
 @LAYERS.of("Unique")
@@ -67,8 +74,7 @@ def unique(
     index_element_type: DType = dtypes.INT64,
     count_element_type: DType = dtypes.INT64,
 ) -> list[Value]:
-    attributes = {"axis": build.axis(axis, x.rank) if axis else None, "sorted": sorted}
-    values, *places, counts = build.node("Unique", [x], attributes, 4).outputs
+    values, *places, counts = distinct(build, x, build.axis(axis, x.rank) if axis else None, is_sorted=sorted)
     return [values, *(build.cast(each, index_element_type) for each in places), build.cast(counts, count_element_type)]
 
 
@@ -76,6 +82,4 @@ def unique(
 def bucketize(
     build: Scope, x: Value, edges: Value, *, with_right_bound: bool = True, output_type: DType = dtypes.INT64
 ) -> Value:
-    edges, x = build.in_common_type(edges, x)
-    passed = (build.Less if with_right_bound else build.LessOrEqual)(edges, build.trailing(x, 1))
-    return build.ReduceSum(build.cast(passed, output_type), [-1], keepdims=0)
+    return edges_before(build, edges, x, output_type, or_equal=not with_right_bound)

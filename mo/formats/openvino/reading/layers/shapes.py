@@ -1,6 +1,7 @@
 """Layers that measure, reshape, join, split, repeat or pad."""
 
 from mo.errors import ModelError
+from mo.formats.indexing import split_with_rest, tiled
 from mo.formats.openvino.reading.layers.quantization import regrouped
 from mo.formats.openvino.reading.scope import LAYERS, DType, Scope
 from mo.ir import Value, dtypes
@@ -77,11 +78,7 @@ def split(build: Scope, x: Value, axis: Value, *, num_splits: int) -> list[Value
 
 @LAYERS.of("VariadicSplit")
 def split_by_lengths(build: Scope, x: Value, axis: Value, lengths: Value) -> list[Value]:
-    along, lengths = build.axis(axis, x.rank), build.vector(lengths)
-    if lengths.ints is None or -1 in lengths.ints:
-        rest = build.Sub(build.size(x, along), build.Add(build.ReduceSum(lengths), 1))
-        lengths = build.Where(build.Equal(lengths, -1), rest, lengths)
-    return build.node("Split", [x, lengths], {"axis": along}, len(build.layer.outputs)).outputs
+    return split_with_rest(build, x, build.vector(lengths), build.axis(axis, x.rank), len(build.layer.outputs))
 
 
 @LAYERS.of("Broadcast")
@@ -97,9 +94,7 @@ def broadcast(build: Scope, x: Value, shape: Value, axes: Value | None = None, *
 
 @LAYERS.of("Tile")
 def tile(build: Scope, x: Value, repeats: Value) -> Value:
-    missing = build.length(repeats) - x.rank
-    x = build.Unsqueeze(x, list(range(missing))) if missing > 0 else x
-    return build.Tile(x, build.vector(*[1] * -missing, repeats))
+    return tiled(build, x, repeats, build.length(repeats))
 
 
 @LAYERS.of("Pad")
