@@ -10,15 +10,13 @@ import numpy as np
 
 from mo.errors import ModelError
 from mo.ir import Array, Arrays, Builder, Infos, Node, Value, Values, dtypes
-from mo.ops.common import widened
-from mo.ops.elementwise import Elementwise
+from mo.ops.common import times, widened
+from mo.ops.elementwise import Elementwise, Erf
 
 # onnxruntime computes float16 in float32 where it has no kernel for it.
 SINGLE_AND_HALF = frozenset({dtypes.FLOAT, dtypes.FLOAT16})
 
 GELU_TANH_SCALE, GELU_TANH_CUBIC = math.sqrt(2 / math.pi), 0.044715
-
-_erf = np.vectorize(math.erf, [np.float64])
 
 
 class Activation(Elementwise, register=False):
@@ -38,10 +36,6 @@ class Activation(Elementwise, register=False):
         return self.definition(node, build, x) if x.dtype else None
 
 
-def _times(build: Builder, x: Value, factor: float) -> Value:
-    return x if factor == 1 else build.Mul(x, build.constant(factor, x.dtype))
-
-
 def _plus(build: Builder, x: Value, term: float) -> Value:
     return build.Add(x, build.constant(term, x.dtype))
 
@@ -54,7 +48,7 @@ def _below_zero(build: Builder, x: Value, function: Callable[[Value], Value]) ->
 
 
 def _unit_ramp(build: Builder, x: Value, slope: float, offset: float) -> Value:
-    line = _plus(build, _times(build, x, slope), offset)
+    line = _plus(build, times(build, x, slope), offset)
     return build.Clip(line, build.constant(0, x.dtype), build.constant(1, x.dtype))
 
 
@@ -69,16 +63,16 @@ class Gelu(Activation):
     def function(self, node: Node, x: Array) -> Any:
         if node["approximate"] == "tanh":
             return x / 2 * (1 + np.tanh(GELU_TANH_SCALE * (x + GELU_TANH_CUBIC * x**3)))
-        return x / 2 * (1 + _erf(x / math.sqrt(2)))
+        return x / 2 * (1 + Erf.on_arrays(x / math.sqrt(2)))
 
     def definition(self, node: Node, build: Builder, x: Value) -> Value:
         """Both are spelled as onnxruntime's own fusions expect them."""
         if node["approximate"] == "tanh":
-            cubic = _times(build, build.Pow(x, build.constant(3, x.dtype)), GELU_TANH_CUBIC)
-            step = build.Tanh(_times(build, build.Add(x, cubic), GELU_TANH_SCALE))
-            return build.Mul(_times(build, x, 0.5), _plus(build, step, 1))
+            cubic = times(build, build.Pow(x, build.constant(3, x.dtype)), GELU_TANH_CUBIC)
+            step = build.Tanh(times(build, build.Add(x, cubic), GELU_TANH_SCALE))
+            return build.Mul(times(build, x, 0.5), _plus(build, step, 1))
         step = build.Erf(build.Div(x, build.constant(math.sqrt(2), x.dtype)))
-        return _times(build, build.Mul(x, _plus(build, step, 1)), 0.5)
+        return times(build, build.Mul(x, _plus(build, step, 1)), 0.5)
 
 
 class HardSigmoid(Activation):
@@ -114,7 +108,7 @@ class Swish(Activation):
         return x / (1 + np.exp(-node["alpha"] * x))
 
     def definition(self, node: Node, build: Builder, x: Value) -> Value:
-        return build.Mul(x, build.Sigmoid(_times(build, x, node["alpha"])))
+        return build.Mul(x, build.Sigmoid(times(build, x, node["alpha"])))
 
 
 class LeakyRelu(Activation):
@@ -125,8 +119,8 @@ class LeakyRelu(Activation):
 
     def definition(self, node: Node, build: Builder, x: Value) -> Value:
         if 0 < node["alpha"] <= 1:
-            return build.Max(x, _times(build, x, node["alpha"]))
-        return _below_zero(build, x, lambda part: _times(build, part, node["alpha"]))
+            return build.Max(x, times(build, x, node["alpha"]))
+        return _below_zero(build, x, lambda part: times(build, part, node["alpha"]))
 
 
 class PRelu(Elementwise):
@@ -139,7 +133,7 @@ class PRelu(Elementwise):
 
 def _exponential_unit(build: Builder, x: Value, alpha: float, rate: float = 1) -> Value:
     def curve(part: Value) -> Value:
-        return _times(build, _plus(build, build.Exp(_times(build, part, rate)), -1), alpha)
+        return times(build, _plus(build, build.Exp(times(build, part, rate)), -1), alpha)
 
     return _below_zero(build, x, curve)
 
@@ -161,7 +155,7 @@ class Selu(Activation):
         return node["gamma"] * np.where(x < 0, node["alpha"] * np.expm1(x), x)
 
     def definition(self, node: Node, build: Builder, x: Value) -> Value:
-        return _times(build, _exponential_unit(build, x, node["alpha"]), node["gamma"])
+        return times(build, _exponential_unit(build, x, node["alpha"]), node["gamma"])
 
 
 class Celu(Activation):

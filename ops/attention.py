@@ -10,7 +10,6 @@ from mo.errors import ModelError
 from mo.ir import ABSENT, Builder, Form, Info, Infos, Lane, Lanes, Node, Shape, Value, Values, dtypes
 from mo.ops.activation import SINGLE_AND_HALF
 from mo.ops.fallback import EvaluatedByReference
-from mo.ops.normalization import converted
 from mo.symbolic import Dim, require_at_least, require_equal, resolve, surely_equal
 
 SWAP_HEADS = (0, 2, 1, 3)  # between [batch, sequence, heads, size] and [batch, heads, sequence, size]
@@ -114,14 +113,14 @@ class Attention(EvaluatedByReference):
         stages.append(scores)
         bias = score_bias(node, build, query, key)
         stages.append(scores := scores if bias is None else build.Add(scores, bias))
-        weights = build.Softmax(converted(build, scores, node["softmax_precision"] or query.dtype), axis=-1)
-        weights = converted(build, weights, query.dtype)
+        weights = build.Softmax(build.cast(scores, node["softmax_precision"] or query.dtype), axis=-1)
+        weights = build.cast(weights, query.dtype)
         if bias is not None and _may_mask_every_key(node):
             closed = build.constant(lowest_finite(query.dtype) if node.opset <= _KERNEL_END else -np.inf, query.dtype)
             is_closed = build.LessOrEqual(build.ReduceMax(bias, [bias.rank - 1]), closed)
             weights = build.Where(is_closed, build.constant(0, query.dtype), weights)
         stages.append(weights)
-        y = build.MatMul(weights, converted(build, repeat_heads(build, value, query), query.dtype))
+        y = build.MatMul(weights, build.cast(repeat_heads(build, value, query), query.dtype))
         if merged:
             y = merge_heads(build, build.Transpose(y, perm=SWAP_HEADS))
         return [y, key, value, stages[node["qk_matmul_output_mode"]]]
@@ -150,9 +149,7 @@ def _scale(node: Node, build: Builder, query: Value) -> Value:
         return build.constant(scale, query.dtype)
     if isinstance(size := query.shape[3], int):
         return build.constant(1 / math.sqrt(size or 1), query.dtype)
-    return converted(
-        build, build.Reciprocal(build.Sqrt(build.Cast(_size(build, query, 3), to=dtypes.FLOAT))), query.dtype
-    )
+    return build.cast(build.Reciprocal(build.Sqrt(build.Cast(_size(build, query, 3), to=dtypes.FLOAT))), query.dtype)
 
 
 def repeat_heads(build: Builder, x: Value, query: Value) -> Value:
@@ -174,7 +171,7 @@ def score_bias(node: Node, build: Builder, query: Value, key: Value) -> Value | 
     dtype, bias = query.dtype, None
     zero, never = build.constant(0, dtype), build.constant(-np.inf, dtype)
     if mask := node.input(3):
-        bias = build.Where(mask, zero, never) if mask.dtype == dtypes.BOOL else converted(build, mask, dtype)
+        bias = build.Where(mask, zero, never) if mask.dtype == dtypes.BOOL else build.cast(mask, dtype)
         if node.opset >= 24 and not surely_equal(mask.shape[-1], key.shape[2]):
             missing = build.Sub(_size(build, key, 2), _size(build, mask, mask.rank - 1))
             bias = build.Pad(bias, build.Concat([0] * (2 * mask.rank - 1), missing, axis=0), never)

@@ -73,5 +73,5 @@ def widened(array: Array) -> Array:
     return array.astype(np.float32) if dtypes.of(array.dtype) in (dtypes.FLOAT16, dtypes.BFLOAT16) else array
 
 
-def as_int64(build: Builder, value: Value) -> Value:
-    return value if value.dtype == dtypes.INT64 else build.Cast(value, to=dtypes.INT64)
+def times(build: Builder, x: Value, factor: float) -> Value:
+    return x if factor == 1 else build.Mul(x, build.constant(factor, x.dtype))

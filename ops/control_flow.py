@@ -80,7 +80,8 @@ class Loop(_Passing):
             return [Info.of_elements(dtypes.INT64, np.full(counter, unknown_size(), object)), *carried]
 
         repeated = FixedPoint(body, [Info(dtypes.BOOL, flag), *(value.info for value in node.inputs[2:])], arrange)
-        trips, items = self._trips(node), repeated.items()
+        trips = unknown_size() if (known := self.trips(node)) is None else known
+        items = repeated.items()
         ends = body.declared_outputs[len(body.outputs) - len(items) :]
         scanned = [self._scanned(item, trips, declared_dims(end.type)) for item, end in zip(items, ends, strict=True)]
         return constants or repeated.carried(trips)[1:] + scanned
@@ -95,7 +96,8 @@ class Loop(_Passing):
         declared = (declared_dims(entry.declared.type) for entry in body.inputs[:2])
         return [None if dims is None else (1,) * len(dims) for dims in declared]
 
-    def _trips(self, node: Node) -> Dim:
+    def trips(self, node: Node) -> Dim | None:
+        """The number of trips, if only its limit ends the loop."""
         body, limit, condition = node["body"], node.input(0), node.input(1)
         again = body.outputs[0]
         while passed := again.made_by("Identity"):
@@ -103,7 +105,7 @@ class Loop(_Passing):
         never_stops = again is body.inputs[1].value or again.scalar is True
         if limit and limit.dims and never_stops and (condition is None or condition.scalar is True):
             return symbolic.maximum(limit.dims[0], 0)
-        return unknown_size()
+        return None
 
     def _scanned(self, item: Info, trips: Dim, declared: Sequence[object] | None) -> Info:
         if item.shape is None:

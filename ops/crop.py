@@ -22,8 +22,9 @@ from mo.ir import (
     Values,
     checked_axes,
     checked_axis,
+    dtypes,
 )
-from mo.ops.common import as_int64, require_indices
+from mo.ops.common import require_indices
 from mo.ops.slice import TO_END, Span, take
 from mo.symbolic import Dim, require_at_least
 
@@ -123,7 +124,7 @@ class Crop(Op):
 
         def vector(name: str, position: int | None = None) -> Value:
             if position is not None and (given := node.input(position)):
-                return as_int64(build, given)
+                return build.cast(given, dtypes.INT64)
             return build.constant(self._attribute(node, name, axes))
 
         if _has_margins(node):

@@ -377,7 +377,7 @@ class Clip(Elementwise):
     def lower(self, node: Node, build: Builder) -> Values:
         x, *bounds = node.inputs
         if has_foreign_type(node, 1, 2):
-            return build.Clip(x, *(cast_like(build, bound, x) for bound in bounds))
+            return build.Clip(x, *(bound if bound is ABSENT else build.cast(bound, x.dtype) for bound in bounds))
         for position, kind in ((1, "Max"), (2, "Min")):
             if bound := node.input(position):
                 x = build.node(kind, [x, bound]).output
@@ -388,7 +388,3 @@ def has_foreign_type(node: Node, *positions: int) -> bool:
     """Whether an operand that came from an old float attribute has yet to take the data's type."""
     dtype = node.inputs[0].dtype
     return any((value := node.input(at)) and dtype and value.dtype not in (dtype, dtypes.UNKNOWN) for at in positions)
-
-
-def cast_like(build: Builder, value: Value, model: Value) -> Value:
-    return value if value is ABSENT or value.dtype == model.dtype else build.Cast(value, to=model.dtype)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from mo.ir import Builder, Info, Infos, Node, Value, Values
+from mo.ops.common import times
 from mo.ops.fallback import Fallback
 
 
@@ -30,7 +31,7 @@ class Scale(_Experimental):
     defaults = {"scale": 1.0}
 
     def definition(self, node: Node, build: Builder, x: Value) -> Value:
-        return _times(build, x, node["scale"])
+        return times(build, x, node["scale"])
 
 
 class ImageScaler(_Experimental):
@@ -39,30 +40,26 @@ class ImageScaler(_Experimental):
 
     def definition(self, node: Node, build: Builder, x: Value) -> Value:
         bias = build.constant([[[number]] for number in node["bias"]], x.dtype)
-        return build.Add(_times(build, x, node["scale"]), bias)
+        return build.Add(times(build, x, node["scale"]), bias)
 
 
 class Affine(_Experimental):
     defaults = {"alpha": 1.0, "beta": 0.0}
 
     def definition(self, node: Node, build: Builder, x: Value) -> Value:
-        return build.Add(_times(build, x, node["alpha"]), build.constant(node["beta"], x.dtype))
+        return build.Add(times(build, x, node["alpha"]), build.constant(node["beta"], x.dtype))
 
 
 class ScaledTanh(_Experimental):
     def definition(self, node: Node, build: Builder, x: Value) -> Value:
-        return _times(build, build.Tanh(_times(build, x, node["beta"])), node["alpha"])
+        return times(build, build.Tanh(times(build, x, node["beta"])), node["alpha"])
 
 
 class ParametricSoftplus(_Experimental):
     def definition(self, node: Node, build: Builder, x: Value) -> Value:
-        return _times(build, build.Softplus(_times(build, x, node["beta"])), node["alpha"])
+        return times(build, build.Softplus(times(build, x, node["beta"])), node["alpha"])
 
 
 class DynamicSlice(Fallback):
     def lower(self, node: Node, build: Builder) -> Values:
         return build.Slice(*node.inputs) if node.opset < 10 <= build.opset else super().lower(node, build)
-
-
-def _times(build: Builder, x: Value, factor: float) -> Value:
-    return build.Mul(x, build.constant(factor, x.dtype))

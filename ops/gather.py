@@ -27,7 +27,7 @@ from mo.ir import (
     checked_axis,
     dtypes,
 )
-from mo.ops.common import as_int64, replaced, require_indices, require_rank
+from mo.ops.common import replaced, require_indices, require_rank
 from mo.symbolic import Dim, require_at_least
 
 
@@ -102,7 +102,7 @@ class GatherElements(Op):
 
     def lower(self, node: Node, build: Builder) -> Values:
         """Gather from the flattened data, at offsets that Horner's rule builds axis by axis."""
-        data, indices = node.inputs[0], as_int64(build, node.inputs[1])
+        data, indices = node.inputs[0], build.cast(node.inputs[1], dtypes.INT64)
         rank, offsets = data.rank, None
         for axis in range(rank):
             size = build.Gather(build.Shape(data), axis)

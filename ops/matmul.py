@@ -9,6 +9,7 @@ import numpy as np
 from mo.ir import Array, Arrays, Builder, Form, Info, Infos, Lane, Lanes, Node, Op, Shape, Value, Values, dtypes
 from mo.ops.common import broadcast_shapes, require_rank, widened
 from mo.ops.fallback import EvaluatedByReference
+from mo.ops.movement import last_two_swapped
 from mo.ops.operands import shape_of_rank
 from mo.symbolic import Dim, product, require_equal
 
@@ -94,7 +95,7 @@ class Gemm(Op):
         if a.dtype not in dtypes.FLOATS:
             return None
         if node["transA"] and a.rank > 1:
-            a = build.Transpose(a, perm=[*range(a.rank - 2), a.rank - 1, a.rank - 2])
+            a = build.Transpose(a, perm=last_two_swapped(range(a.rank)))
         result = build.MatMul(a, build.Transpose(b, perm=[1, 0]) if node["transB"] else b)
 
         def times(value: Value, factor: float) -> Value:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,8 @@ from mo.ir import (
     dtypes,
 )
 from mo.ir.tensor import transposed
-from mo.ops.common import broadcast_shapes, sizes, unknown_shape
-from mo.ops.elementwise import cast_like, has_foreign_type
+from mo.ops.common import broadcast_shapes, require_rank, sizes, unknown_shape
+from mo.ops.elementwise import has_foreign_type
 from mo.ops.fallback import evaluate_by_reference
 from mo.symbolic import Dim, product, require_at_least
 
@@ -58,6 +59,10 @@ class Transpose(Op):
 def permutation(transpose: Node) -> tuple[int, ...]:
     """A Transpose's `perm`, which by default reverses the axes."""
     return tuple(transpose.attrs["perm"] if "perm" in transpose.attrs else reversed(range(transpose.inputs[0].rank)))
+
+
+def last_two_swapped(axes: Sequence[int]) -> tuple[int, ...]:
+    return (*axes[:-2], axes[-1], axes[-2])
 
 
 class Expand(Op):
@@ -156,7 +161,7 @@ class Pad(Op):
     def lower(self, node: Node, build: Builder) -> Values:
         x, pads, fill, given = node.inputs[0], node.inputs[1], node.input(2), node.input(3)
         if fill is not None and has_foreign_type(node, 2):
-            return build.like(node, [x, pads, cast_like(build, fill, x), given]).outputs
+            return build.like(node, [x, pads, build.cast(fill, x.dtype), given]).outputs
         if given is None or given.ints is None:
             return None
         axes, count = checked_axes(given.ints, x.rank), len(given.ints)
@@ -176,11 +181,10 @@ class Trilu(Op):
     always_evaluates = True
 
     def infer(self, node: Node) -> Infos:
-        if node.inputs[0].rank < 2:
-            raise ModelError("the input must have rank 2 or more")
+        shape = require_rank(node.inputs[0], 2)
         if diagonal := node.input(1):
             require_single(diagonal, "k")
-        return Info(node.inputs[0].dtype, node.inputs[0].shape)
+        return Info(node.inputs[0].dtype, shape)
 
     def evaluate(self, node: Node, x: Array, k: Array | None = None) -> Arrays:
         return np.asarray((np.triu if node["upper"] else np.tril)(x, 0 if k is None else k.item()))

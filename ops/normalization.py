@@ -33,12 +33,12 @@ _EPSILON = float(np.float32(1e-5))
 
 
 def converted(build: Builder, value: Value, dtype: int) -> Value:
-    return value if value.dtype == dtype else build.Cast(value, to=dtype)
+    return build.cast(value, dtype)
 
 
 def _precise(build: Builder, value: Value) -> Value:
     """Statistics of half-precision floats are taken in float32."""
-    return value if value.dtype == dtypes.DOUBLE else converted(build, value, dtypes.FLOAT)
+    return value if value.dtype == dtypes.DOUBLE else build.cast(value, dtypes.FLOAT)
 
 
 def _standardized(x: Array, axes: Sequence[int], epsilon: float) -> tuple[Array, Array, Array]:
@@ -59,7 +59,7 @@ def _standardize(build: Builder, x: Value, axes: Sequence[int], epsilon: float) 
     mean = build.ReduceMean(wide, list(axes))
     centred = build.Sub(wide, mean)
     deviation = _root_mean_square(build, centred, axes, epsilon)
-    return converted(build, build.Div(centred, deviation), x.dtype), mean, deviation
+    return build.cast(build.Div(centred, deviation), x.dtype), mean, deviation
 
 
 def _along_channels(array: Array, rank: int) -> Array:
@@ -69,7 +69,7 @@ def _along_channels(array: Array, rank: int) -> Array:
 def _spread_over_channels(build: Builder, vector: Value, x: Value) -> Value:
     """A per-channel operand as it broadcasts against `x`."""
     missing = list(range(vector.rank, x.rank - 1))
-    return converted(build, build.Unsqueeze(vector, missing) if missing else vector, x.dtype)
+    return build.cast(build.Unsqueeze(vector, missing) if missing else vector, x.dtype)
 
 
 def _scale_channels(build: Builder, x: Value, scale: Value, bias: Value) -> Value:
@@ -135,13 +135,13 @@ class BatchNormalization(Op):
             current = [build.ReduceMean(data, axes, keepdims=0) for data in (wide, build.Mul(centred, centred))]
             for old, new in zip((mean, variance), current, strict=True):
                 step = build.Mul(
-                    build.Sub(converted(build, new, old.dtype), old), build.constant(1 - node["momentum"], old.dtype)
+                    build.Sub(build.cast(new, old.dtype), old), build.constant(1 - node["momentum"], old.dtype)
                 )
-                running.append(converted(build, build.Add(old, step), node.inputs[3].dtype))
+                running.append(build.cast(build.Add(old, step), node.inputs[3].dtype))
             mean, variance = current
         deviation = build.Sqrt(build.Add(variance, build.constant(node["epsilon"], variance.dtype)))
-        factor = build.Div(scale, converted(build, deviation, scale.dtype))
-        shift = build.Sub(bias, build.Mul(converted(build, mean, scale.dtype), factor))
+        factor = build.Div(scale, build.cast(deviation, scale.dtype))
+        shift = build.Sub(bias, build.Mul(build.cast(mean, scale.dtype), factor))
         return [_scale_channels(build, x, factor, shift), *running]
 
 
@@ -194,7 +194,7 @@ class LayerNormalization(TrailingNormalization):
         y = build.Mul(normal, scale)
         if bias := node.input(2):
             y = build.Add(y, bias)
-        return [y, *(converted(build, value, node["stash_type"]) for value in (mean, build.Reciprocal(deviation)))]
+        return [y, *(build.cast(value, node["stash_type"]) for value in (mean, build.Reciprocal(deviation)))]
 
 
 class RMSNormalization(TrailingNormalization):
@@ -214,7 +214,7 @@ class RMSNormalization(TrailingNormalization):
             return None
         wide = _precise(build, x)
         normal = build.Div(wide, _root_mean_square(build, wide, self.normalized_axes(node), node["epsilon"]))
-        return build.Mul(converted(build, normal, scale.dtype), scale)
+        return build.Mul(build.cast(normal, scale.dtype), scale)
 
 
 class InstanceNormalization(Op):

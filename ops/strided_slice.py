@@ -11,7 +11,7 @@ from mo import symbolic
 from mo.errors import ModelError
 from mo.ir import Array, Arrays, Axes, Builder, Info, Infos, Node, Op, Value, Values, checked_axes, dtypes
 from mo.ir.builder import Operand
-from mo.ops.common import as_int64, require_indices, vector_length
+from mo.ops.common import require_indices, vector_length
 from mo.ops.slice import FAR, TO_END, TO_FRONT, span
 from mo.symbolic import Dim
 
@@ -150,7 +150,7 @@ class StridedSlice(Op):
 
         def picked(vector: Value) -> Value:
             whole = entries == list(range(vector_length(vector)))
-            return as_int64(build, vector if whole else build.Gather(vector, entries))
+            return build.cast(vector if whole else build.Gather(vector, entries), dtypes.INT64)
 
         def where(condition: Value, then: Operand, otherwise: Operand) -> Value:
             if (decided := condition.scalar) is None:

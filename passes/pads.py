@@ -8,12 +8,7 @@ from mo.ir import Node, Values
 from mo.ops.movement import Pad
 from mo.passes.common.slicing import cuts_of, sliced
 from mo.rewriting.rule import Rewrite, rule
-from mo.symbolic import Dim, surely_at_least, surely_equal
-
-
-def _widths(pad: Node) -> list[tuple[Dim, Dim]] | None:
-    assert isinstance(pad.op, Pad)
-    return pad.op.widths(pad)
+from mo.symbolic import surely_at_least, surely_equal
 
 
 def _fill(pad: Node) -> Any:
@@ -36,7 +31,7 @@ def merge_pads(node: Node, build: Rewrite) -> Values:
     if inner is None or inner["mode"] != node["mode"] or (node["mode"] == "constant" and _fill(inner) != _fill(node)):
         return None
     both = [pad.inputs[1].ints for pad in (inner, node)]
-    first, second = _widths(inner), _widths(node)
+    first, second = Pad().widths(inner), Pad().widths(node)
     if first is None or second is None or any(widths is None or min(widths, default=0) < 0 for widths in both):
         return None
     pairs = list(zip(first, second, strict=True))
@@ -50,7 +45,7 @@ def merge_pads(node: Node, build: Rewrite) -> Values:
 def slice_undoes_pad(node: Node, build: Rewrite) -> Values:
     """pad(x, a, b)[a : a + len(x)] = x"""
     pad = node.inputs[0].made_by("Pad")
-    if pad is None or (widths := _widths(pad)) is None or (cuts := cuts_of(node)) is None:
+    if pad is None or (widths := Pad().widths(pad)) is None or (cuts := cuts_of(node)) is None:
         return None
     x = pad.inputs[0]
     for axis, (before, after) in enumerate(widths):

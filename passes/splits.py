@@ -11,8 +11,7 @@ from mo.ops.common import replaced, same_shape
 from mo.ops.movement import permutation
 from mo.passes.common.formulas import reshape, reshape_for_free
 from mo.passes.common.kinds import RESHAPES
-from mo.passes.common.slicing import Cut, Piece, pieces_of, sliced, split
-from mo.passes.concats import matching_axis
+from mo.passes.common.slicing import Cut, Piece, matching_axis, pieces_of, sliced, split
 from mo.rewriting.rule import Rewrite, Stage, graph_rule, rule
 from mo.symbolic import Dim, surely_at_least
 

@@ -11,6 +11,7 @@ import onnx.defs
 
 from mo.catalogue import Registry, is_ours
 from mo.errors import UsageError
+from mo.ir import dtypes
 from mo.ir.axes import Axes, Lane, Lanes
 from mo.ir.info import Info
 from mo.ir.node import ABSENT, Node, Value
@@ -121,7 +122,7 @@ class Op:
                 held = form.attrs.pop(name)
                 is_float = isinstance(held, float) or (isinstance(held, tuple) and float in map(type, held))
                 form.inputs += [ABSENT] * (position + 1 - len(form.inputs))
-                form.inputs[position] = constant(ArrayTensor(held, 1 if is_float else 7))
+                form.inputs[position] = constant(ArrayTensor(held, dtypes.FLOAT if is_float else dtypes.INT64))
 
     def encode(self, node: Node, opset: int) -> Form | None:
         """The node as this opset spells it, or None if no single node can. The default serves `promoted`."""

@@ -25,7 +25,6 @@ OpenExternal = Callable[[onnx.TensorProto], Tensor]
 MOST_AXES = 32
 MOST_ELEMENTS = 1 << 40  # of one stored tensor
 _NEWEST = 1 << 30  # as the version of any domain
-_ELEMENT_TYPES = frozenset(onnx.TensorProto.DataType.values()) - {dtypes.UNKNOWN}
 
 
 class EmptyList(tuple[()]):
@@ -40,7 +39,7 @@ def no_files(proto: onnx.TensorProto) -> Tensor:
 
 def decode_tensor(proto: onnx.TensorProto, open_external: OpenExternal = no_files) -> Tensor:
     shape = checked_shape(proto.dims, proto.name)
-    if proto.data_type not in _ELEMENT_TYPES:
+    if proto.data_type not in dtypes.ALL:
         raise ModelError(f"tensor {proto.name!r} has the unknown element type {proto.data_type}")
     if proto.data_location == onnx.TensorProto.EXTERNAL:
         return open_external(proto)
@@ -142,7 +141,7 @@ class Decoder:
         local = scope.maps[0]
         for stored in (*proto.value_info, *proto.output):
             dtype = stored.type.tensor_type.elem_type
-            if (made := local.get(stored.name)) and made.producer and dtype in _ELEMENT_TYPES:
+            if (made := local.get(stored.name)) and made.producer and dtype in dtypes.ALL:
                 made.info = Info(dtype)
         graph.header = onnx.GraphProto(
             name=proto.name,
@@ -296,7 +295,7 @@ def _declaration(proto: onnx.ValueInfoProto, role: str) -> onnx.ValueInfoProto:
     held = proto.type
     while (kind := held.WhichOneof("value")) in ("sequence_type", "optional_type"):
         held = getattr(held, kind).elem_type
-    if (dtype := held.tensor_type.elem_type) and dtype not in _ELEMENT_TYPES:
+    if (dtype := held.tensor_type.elem_type) and dtype not in dtypes.ALL:
         raise ModelError(f"the {role} {proto.name!r} has the unknown element type {dtype}")
     if (rank := len(held.tensor_type.shape.dim)) > MOST_AXES:
         raise ModelError(f"the {role} {proto.name!r} has {rank} axes, and the limit is {MOST_AXES}")

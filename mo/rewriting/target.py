@@ -72,9 +72,8 @@ class Target:
 
     def must_fit(self, node: Node) -> bool:
         """At the source's own opset its nodes pass through, as do operators that ONNX does not know at any."""
-        converted = node.graph.model.retargeted or bool(
-            self.avoid or self.limits
-        )  # a lowering may need what the opset lacks
+        # With something to avoid, a lowering may need what the opset lacks.
+        converted = node.graph.model.retargeted or bool(self.avoid or self.limits)
         return (converted and onnx.defs.has(node.op.name)) or not node.op.standard or node.kind in self.avoid
 
     def require_writable(self, graph: Graph) -> None:

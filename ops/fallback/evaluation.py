@@ -30,7 +30,7 @@ def evaluate_by_reference(node: Node, *inputs: Array | None, most_elements: int 
     """The node's outputs, or None if they are in doubt or would take long to compute."""
     expected = node.op.infer(node)
     infos = ([expected] if isinstance(expected, Info) else list(expected))[: len(node.outputs)]
-    shapes = [_static_shape(info) for info in infos]
+    shapes: list[Any] = [info.static_shape for info in infos]
     sizes = [math.prod(shape or ()) for shape in shapes] + [array.size for array in inputs if array is not None]
     if all(shape is not None and 0 in shape and info.dtype for shape, info in zip(shapes, infos, strict=True)):
         return [np.empty(shape, dtypes.to_numpy(info.dtype)) for shape, info in zip(shapes, infos, strict=True)]
@@ -48,10 +48,6 @@ def evaluate_by_reference(node: Node, *inputs: Array | None, most_elements: int 
     if results is None or any(shape not in (None, x.shape) for shape, x in zip(shapes, results, strict=True)):
         return None
     return results
-
-
-def _static_shape(info: Info) -> Any:
-    return info.shape if all(isinstance(dim, int) for dim in info.shape or ()) else None
 
 
 def _serialized(node: Node, inputs: Sequence[Array | None], opsets: list[int]) -> bytes | None:

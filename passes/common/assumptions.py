@@ -1,4 +1,4 @@
-"""What a rule may take for granted, if the target allows it. The user is told of each. This file holds no rule."""
+"""What a rule may take for granted, if the target allows it. The user is told of each."""
 
 from __future__ import annotations
 

@@ -187,7 +187,6 @@ def _fuse_by_layer(root: Node, build: Rewrite, exponent: float, spread: Spread, 
     """Axes other than the last ones are moved there and back."""
     (x, axes, central), kind = spread, "LayerNormalization" if spread.central else "RMSNormalization"
     if not build.can_make(kind):
-        build.decline(f"the target has no {kind} at opset {build.opset}")
         return
     if not (sizes := _sizes_along(x, axes)):
         build.decline("the axes that it normalizes are dynamic, or too long for a scale")

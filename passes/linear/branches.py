@@ -9,7 +9,7 @@ import numpy as np
 
 from mo.ir import ABSENT, Node, Value
 from mo.ops.common import replaced
-from mo.ops.movement import permutation
+from mo.ops.movement import last_two_swapped, permutation
 from mo.ops.reshape import Reshaping
 from mo.passes.common.formulas import reshape
 from mo.passes.linear.affine import MOST_COEFFICIENTS, along, at_rank, stored
@@ -85,7 +85,7 @@ class Branches:
         pieces = build.node("Split", [whole, self._end.lengths], {"axis": axis + whole.rank}, len(ends)).outputs
         for end, result, piece in zip(ends, self.results, pieces, strict=True):
             if self._turn and permutation(end.users[0]) != self._turn:
-                piece = build.Transpose(piece, perm=_last_two_swapped(range(piece.rank)))
+                piece = build.Transpose(piece, perm=last_two_swapped(range(piece.rank)))
             build.replace(result, piece)
         return True
 
@@ -207,10 +207,6 @@ def joined_operand(build: Rewrite, operands: Sequence[Value], bundle: Bundle) ->
     return build.constant(at_rank(along(vector, axis), max(-axis, *(operand.rank for operand in operands))))
 
 
-def _last_two_swapped(axes: Sequence[int]) -> tuple[int, ...]:
-    return (*axes[:-2], axes[-1], axes[-2])
-
-
 def _common_transpose(bundle: Bundle) -> tuple[int, ...] | None:
     """The permutation that most parts undergo, if the rest only swap the last two axes besides, for a MatMul.
 
@@ -223,6 +219,6 @@ def _common_transpose(bundle: Bundle) -> tuple[int, ...] | None:
     turn = max(perms, key=lambda perm: (perms.count(perm), perm[-1]))
     for reader, perm in zip(readers, perms, strict=True):
         multiplied = (user := reader.output.only_user) is not None and user.kind == "MatMul"
-        if perm != turn and not (multiplied and perm == _last_two_swapped(turn)):
+        if perm != turn and not (multiplied and perm == last_two_swapped(turn)):
             return None
     return turn if perms.count(turn) > 1 else None

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from mo.ir import Array, Value, dtypes
+from mo.passes.common.scalar_arithmetic import operands
 from mo.passes.common.slicing import piece_of
 from mo.passes.loops.parts import Carried
 
@@ -37,11 +38,6 @@ def cell_of(states: Sequence[Carried]) -> Cell | None:
     return next(filter(None, (_lstm(*pair) for pair in permutations(states))), None) if len(states) == 2 else None
 
 
-def _operands(value: Value, kind: str) -> list[tuple[Value, Value]]:
-    node = value.made_by(kind)
-    return node.both_orders() if node else []
-
-
 def _inside(value: Value, activation: str) -> Value | None:
     node = value.made_by(activation)
     return node.inputs[0] if node else None
@@ -49,7 +45,7 @@ def _inside(value: Value, activation: str) -> Value | None:
 
 def _gated(value: Value) -> Iterator[tuple[Value, Value]]:
     """Each way to read it as sigmoid(a) * b."""
-    yield from ((inner, other) for gate, other in _operands(value, "Mul") if (inner := _inside(gate, "Sigmoid")))
+    yield from ((inner, other) for gate, other in operands(value, "Mul") if (inner := _inside(gate, "Sigmoid")))
 
 
 def _cell(kind: str, states: list[Carried], sums: Sequence[Value], **attributes: Any) -> Cell | None:
@@ -60,7 +56,7 @@ def _cell(kind: str, states: list[Carried], sums: Sequence[Value], **attributes:
 def _lstm(hidden: Carried, memory: Carried) -> Cell | None:
     """c = sigmoid(f) * c + sigmoid(i) * tanh(g), and h = sigmoid(o) * tanh(c)"""
     outputs = [gate for gate, shown in _gated(hidden.after) if _inside(shown, "Tanh") is memory.after]
-    for kept, added in _operands(memory.after, "Add"):
+    for kept, added in operands(memory.after, "Add"):
         forgets = [gate for gate, old in _gated(kept) if old is memory.before]
         for admit, new in _gated(added):
             if outputs and forgets and (candidate := _inside(new, "Tanh")):
@@ -75,9 +71,9 @@ def _simple(hidden: Carried) -> Cell | None:
 
 def _gru(hidden: Carried) -> Cell | None:
     """h = sigmoid(z) * h + (1 - sigmoid(z)) * tanh(g)"""
-    for kept, added in _operands(hidden.after, "Add"):
+    for kept, added in operands(hidden.after, "Add"):
         updates = [gate for gate, old in _gated(kept) if old is hidden.before]
-        for rest, new in _operands(added, "Mul"):
+        for rest, new in operands(added, "Mul"):
             less, candidate = rest.made_by("Sub"), _inside(new, "Tanh")
             if less and candidate and less.inputs[0].scalar == 1 and _inside(less.inputs[1], "Sigmoid") in updates[:1]:
                 return _with_reset(hidden, updates[0], candidate)
@@ -86,7 +82,7 @@ def _gru(hidden: Carried) -> Cell | None:
 
 def _with_reset(hidden: Carried, update: Value, candidate: Value) -> Cell | None:
     """The reset gate scales the state's product with its weights, or the state before that product."""
-    for plain, scaled in _operands(candidate, "Add"):
+    for plain, scaled in operands(candidate, "Add"):
         for reset, product in _gated(scaled):
             cell, inner = _cell("GRU", [hidden], [update, reset, plain], linear_before_reset=1), _terms(product)
             if cell and inner and inner.keys() - {None} == {hidden.before} and hidden.before not in cell.gates[2]:

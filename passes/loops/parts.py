@@ -11,7 +11,6 @@ import onnx
 from mo.ir import ABSENT, Graph, Node, Value
 from mo.ir.builder import Operand
 from mo.rewriting.rule import Rewrite
-from mo.symbolic import Dim, maximum
 
 
 class Carried(NamedTuple):
@@ -27,15 +26,6 @@ def carried_by(loop: Node) -> list[Carried]:
     body = loop["body"]
     arguments = [entry.value for entry in body.inputs[2:]]
     return list(map(Carried, loop.inputs[2:], arguments, body.outputs[1:], loop.outputs))
-
-
-def trips_of(loop: Node) -> Dim | None:
-    """The number of trips, if only its limit ends the loop."""
-    body, limit, condition = loop["body"], loop.input(0), loop.input(1)
-    never_stops = body.outputs[0] is body.inputs[1].value or body.outputs[0].scalar is True
-    if limit and limit.dims and never_stops and (condition is None or condition.scalar is True):
-        return maximum(limit.dims[0], 0)
-    return None
 
 
 def is_trip(value: Value, loop: Node) -> bool:

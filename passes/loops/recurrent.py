@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mo.ir import Array, Builder, Graph, Node, Value, Values, dtypes
+from mo.ops.control_flow import Loop
 from mo.passes.common.formulas import extra_ones, formula
 from mo.passes.common.kinds import RESHAPES
 from mo.passes.loops.cells import Cell, cell_of
-from mo.passes.loops.parts import carried_by, is_trip, trips_of
+from mo.passes.loops.parts import carried_by, is_trip
 from mo.rewriting.rule import Rewrite, Stage, rule
 from mo.symbolic import Dim, surely_equal, surely_nonzero
 
@@ -26,7 +27,7 @@ class _View(NamedTuple):
 @rule("Loop", stage=Stage.FUSE)
 def recurrent_layer(node: Node, build: Rewrite) -> Values:
     """loop that applies an LSTM, GRU or RNN cell to x[trip], for all of x = that layer of x"""
-    trips = trips_of(node)
+    trips = Loop().trips(node)
     cell = cell_of([each for each in carried_by(node) if each.before.uses]) if trips is not None else None
     if trips is None or cell is None or not build.can_make(cell.kind) or not (row := _row_read(cell, node)):
         return None
@@ -99,13 +100,6 @@ def _weights(cell: Cell, step: Value) -> list[Array]:
     ]
 
 
-def _is_zero(state: Value) -> bool:
-    if fill := state.made_by("ConstantOfShape"):
-        return "value" not in fill.attrs or not fill["value"].array().any()
-    spread = state.made_by("Expand")
-    return bool((spread.inputs[0] if spread else state).scalar == 0)
-
-
 def _views(loop: Node, cell: Cell) -> list[_View] | None:
     """One for each result of the loop that is read."""
     states, views = [state.after for state in cell.states], []
@@ -124,7 +118,7 @@ def _views(loop: Node, cell: Cell) -> list[_View] | None:
 
 
 def _layer(build: Builder, cell: Cell, step: Value, x: Value, views: list[_View]) -> list[Value]:
-    initial = [None if _is_zero(state.initial) else build.Unsqueeze(state.initial, [0]) for state in cell.states]
+    initial = [build.Unsqueeze(state.initial, [0]) for state in cell.states]
     attributes = {"hidden_size": cell.states[0].initial.shape[1], **cell.attributes}
     layer = build.node(cell.kind, [x, *_weights(cell, step), None, *initial], attributes, 1 + len(initial))
     results = [build.Squeeze(value, [0 if value.index else 1]) for value in layer.outputs]  # the axis of directions

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from mo.ir import Node, Value, Values
+from mo.ops.control_flow import Loop
 from mo.ops.slice import FAR
-from mo.passes.loops.parts import Carried, carried_by, depends, is_trip, rebuild, trips_of
+from mo.passes.loops.parts import Carried, carried_by, depends, is_trip, rebuild
 from mo.rewriting.rule import Rewrite, rule
 from mo.symbolic import Dim, surely_equal, surely_nonzero, symbols_of
 
@@ -34,7 +35,7 @@ def _appended(items: Carried) -> Value | None:
 @rule("Loop", exact=True)
 def filled_rows(node: Node, build: Rewrite) -> Values:
     """loop of len(x) trips that sets x[trip] = item, and reads x no further = the loop's scan output"""
-    if (trips := trips_of(node)) is None:
+    if (trips := Loop().trips(node)) is None:
         return None
     for table in carried_by(node):
         row = _scattered_row(table, node) or _spliced_row(table, node)

@@ -7,7 +7,7 @@ from functools import reduce
 
 from mo.ir import Node, Shape, Value
 from mo.ops.common import same_shape
-from mo.ops.movement import permutation
+from mo.ops.movement import last_two_swapped, permutation
 from mo.passes.common.assumptions import WHO_ASSUMES, finite_scores, never_empty
 from mo.passes.common.formulas import reshape
 from mo.passes.common.scalar_arithmetic import private_source
@@ -20,19 +20,15 @@ from mo.rewriting.rule import Rewrite, Stage, rule
 from mo.symbolic import product, surely_equal
 
 
-def _last_two_swapped(rank: int) -> list[int]:
-    return [*range(rank - 2), rank - 1, rank - 2]
-
-
 def _untransposed(build: Rewrite, keys: Value) -> Value:
     """Exporters may merge the batch with the heads just to transpose the keys."""
     outer = keys.producer
     swap = outer.inputs[0].made_by("Transpose") if regroups(outer) else None
-    if outer and swap and list(permutation(swap)) == _last_two_swapped(swap.output.rank):
-        shape = [keys.shape[axis] for axis in _last_two_swapped(keys.rank)]
+    if outer and swap and permutation(swap) == last_two_swapped(range(swap.output.rank)):
+        shape = [keys.shape[axis] for axis in last_two_swapped(range(keys.rank))]
         if result := reshape(build, swap.inputs[0], shape, keys, *outer.inputs[1:]):
             return result
-    return build.Transpose(keys, perm=_last_two_swapped(keys.rank))
+    return build.Transpose(keys, perm=last_two_swapped(range(keys.rank)))
 
 
 def _regrouped(build: Rewrite, x: Value, leading: Shape, *near: Value) -> Value | None:
