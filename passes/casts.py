@@ -7,8 +7,6 @@ from mo.ops.cast import ORDINARY
 from mo.passes.common.kinds import MOVERS
 from mo.rewriting.rule import Rewrite, rule
 
-_INDEXED = ("Gather", "GatherElements", "ScatterElements")
-
 
 def _passes_through(source: int, middle: int, target: int) -> bool:
     """Whether casting by way of `middle` equals casting directly."""
@@ -48,12 +46,3 @@ def merge_casts(node: Node, build: Rewrite) -> Values:
     for mover in reversed(movers):
         x = build.like(mover, [x, *mover.inputs[1:]]).output
     return x if x.dtype == node["to"] else build.Cast(x, to=node["to"])
-
-
-@rule(*_INDEXED, exact=True)
-def narrow_indices(node: Node, build: Rewrite) -> Values:
-    """gather(x, cast(i, int64)) = gather(x, i), for int32 indices."""
-    cast = node.inputs[1].made_only_for("Cast")
-    if cast and cast.inputs[0].dtype == dtypes.INT32:
-        return build.like(node, [node.inputs[0], cast.inputs[0], *node.inputs[2:]]).outputs
-    return None

@@ -10,7 +10,7 @@ from mo.ir.tensor import SparseTensor, concatenate
 from mo.ops.common import replaced
 from mo.passes.common.formulas import reshape_for_free
 from mo.passes.common.kinds import RESHAPES
-from mo.passes.common.slicing import Cut, Piece, agree_beside, matching_axis, pieces_of, sliced
+from mo.passes.common.slicing import Cut, Piece, agree_beside, pieces_of, sliced
 from mo.rewriting.rule import Rewrite, Stage, rule
 from mo.symbolic import Dim, product, surely_at_least, surely_equal, surely_nonzero
 
@@ -180,6 +180,15 @@ def concat_of_reshapes(node: Node, build: Rewrite) -> Values:
     if len(reshapes) < len(node.inputs) or len(set(reshapes)) < 2 or not agree_beside(_axis(node), node.inputs):
         return None
     sources = [maker.inputs[0] for maker in reshapes]
-    axis = matching_axis(sources, node.output.shape[: _axis(node)])
+    axis = _matching_axis(sources, node.output.shape[: _axis(node)])
     shape = replaced(node.inputs[0].shape, _axis(node), node.output.shape[_axis(node)])
     return None if axis is None else reshape_for_free(build, build.like(node, sources, axis=axis).output, shape)
+
+
+def _matching_axis(parts: Sequence[Value], leading: Sequence[Dim]) -> int | None:
+    """An axis along which the parts can be joined, and before which lie as many elements as in `leading`."""
+    shape, count = parts[0].shape, product(leading)
+    if any(part.rank != len(shape) for part in parts):
+        return None
+    fitting = (axis for axis in range(len(shape)) if surely_equal(product(shape[:axis]), count))
+    return next((axis for axis in fitting if agree_beside(axis, parts)), None)

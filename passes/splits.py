@@ -11,7 +11,7 @@ from mo.ops.common import replaced, same_shape
 from mo.ops.movement import permutation
 from mo.passes.common.formulas import reshape, reshape_for_free
 from mo.passes.common.kinds import RESHAPES
-from mo.passes.common.slicing import Cut, Piece, matching_axis, pieces_of, sliced, split
+from mo.passes.common.slicing import Cut, Piece, pieces_of, sliced, split
 from mo.rewriting.rule import Rewrite, Stage, graph_rule, rule
 from mo.symbolic import Dim, surely_at_least
 
@@ -66,20 +66,6 @@ def squeezed_split(node: Node, build: Rewrite) -> Values:
         for piece, result in used:
             assert result is not None and isinstance(piece.start, int)
             build.replace(result, build.Gather(piece.whole, piece.start, axis=piece.axis))
-    return None
-
-
-@rule("Split", stage=Stage.MERGE, exact=True)
-def reshapes_of_split(node: Node, build: Rewrite) -> Values:
-    """reshape(split(x)[i]) = split(reshape(x))[i], if every part is reshaped alike."""
-    x, results = node.inputs[0], [result for result in _reshaped_parts(node) if result]
-    if len(results) < max(len(node.outputs), 2):
-        return None
-    if (axis := matching_axis(results, x.shape[: node["axis"]])) is not None:
-        lengths = [result.shape[axis] for result in results]
-        whole = reshape_for_free(build, x, replaced(results[0].shape, axis, sum(lengths)))
-        for old, new in zip(results, (whole and split(build, whole, axis, lengths)) or (), strict=False):
-            build.replace(old, new)
     return None
 
 

@@ -138,6 +138,13 @@ RETIRED = frozenset(
         "bare_layer_normalization",
         "merge_additions",
         "merge_multiplications",
+        "narrow_indices",
+        "merge_pads",
+        "slice_undoes_pad",
+        "transpose_of_gemm",
+        "scale_into_gemm",
+        "normalization_as_bias",
+        "reshapes_of_split",
     }
 )
 

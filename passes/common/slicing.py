@@ -10,7 +10,7 @@ from mo.ops.common import replaced, same_shape
 from mo.ops.concat_split import Split
 from mo.ops.slice import TO_END, TO_FRONT, Slice, Span, position
 from mo.passes.common.formulas import formula
-from mo.symbolic import Dim, product, surely_at_least, surely_equal
+from mo.symbolic import Dim, surely_at_least, surely_equal
 
 
 class Cut(NamedTuple):
@@ -129,12 +129,3 @@ def split(build: Builder, x: Value, axis: int, lengths: Sequence[Dim]) -> list[V
     """None unless the lengths are numbers."""
     numbers = [length for length in lengths if isinstance(length, int)]
     return build.node(Split, [x, numbers], {"axis": axis}, len(numbers)).outputs if numbers == list(lengths) else None
-
-
-def matching_axis(parts: Sequence[Value], leading: Sequence[Dim]) -> int | None:
-    """An axis along which the parts can be joined, and before which lie as many elements as in `leading`."""
-    shape, count = parts[0].shape, product(leading)
-    if any(part.rank != len(shape) for part in parts):
-        return None
-    fitting = (axis for axis in range(len(shape)) if surely_equal(product(shape[:axis]), count))
-    return next((axis for axis in fitting if agree_beside(axis, parts)), None)

@@ -1,4 +1,4 @@
-"""What Gemm can do by itself: add a term, transpose its factors and scale."""
+"""What Gemm can do by itself: add a term and transpose its factors."""
 
 from __future__ import annotations
 
@@ -49,37 +49,6 @@ def transpose_into_gemm(node: Node, build: Rewrite) -> Values:
         if transpose and permutation(transpose) == (1, 0) and _as_gemm(node) and not is_quantized(transpose):
             inputs = [transpose.inputs[0] if at == position else value for at, value in enumerate(node.inputs)]
             return build.Gemm(*inputs, **node.attrs | {flag: not node.attrs.get(flag)})
-    return None
-
-
-@rule("Transpose", stage=Stage.WEIGHTS)
-def transpose_of_gemm(node: Node, build: Rewrite) -> Values:
-    """transpose(a @ b + c) = gemm(b, a, transpose(c), transA=1, transB=1)"""
-    product = node.inputs[0].made_only_for("MatMul", "Gemm")
-    if product is None or not _as_gemm(product) or permutation(node) != (1, 0):
-        return None
-    a, b, term = *product.inputs[:2], product.input(2)
-    const = stored(term)
-    # A runtime packs constant weights beforehand only where they are the second factor.
-    if b.const is not None or (term and not (const and len(term.uses) == 1)):
-        return None
-    flags = {"transA": not product.attrs.get("transB"), "transB": not product.attrs.get("transA")}
-    bias = const and transposed(const.reshaped((1, 1, *const.shape)[-2:]), (1, 0))
-    return build.Gemm(b, a, bias, **product.attrs | flags)
-
-
-@rule("Mul", "Div", "Neg", stage=Stage.MERGE)
-def scale_into_gemm(node: Node, build: Rewrite) -> Values:
-    """gemm(a, b, c) * s = gemm(a, b, c, alpha=s, beta=s), where no weights could take s"""
-    product = next(filter(None, (value.made_only_for("MatMul", "Gemm") for value in node.inputs)), None)
-    if product is None or product.output.dtype != dtypes.FLOAT or not _as_gemm(product):
-        return None
-    if (found := affine_of(node)) is None or found[1].axes:
-        return None
-    factors = {name: product.attrs.get(name, 1.0) * found[1].scale.item() for name in ("alpha", "beta")}
-    limits = np.finfo(np.float32)
-    if all(float(limits.smallest_normal) <= abs(factor) <= float(limits.max) for factor in factors.values()):
-        return build.Gemm(*product.inputs, **product.attrs | factors)
     return None
 
 

@@ -8,10 +8,8 @@ from typing import cast
 import numpy as np
 
 from mo.ir import ArrayTensor, Node, Value, Values, dtypes
-from mo.passes.common.kinds import RESHAPES
 from mo.passes.linear.affine import AFFINE_KINDS, Affine, affine_of, is_half
-from mo.passes.linear.commuting import crossed
-from mo.passes.linear.layers import is_quantized, linear_of
+from mo.passes.linear.layers import is_quantized
 from mo.passes.linear.search_producers import plan_backward
 from mo.passes.linear.search_readers import Search
 from mo.passes.linear.weight_edits import carry_out
@@ -93,27 +91,6 @@ def scale_past_shift(node: Node, build: Rewrite) -> Values:
     if (shifted := Affine(shift=affine.shift / affine.scale).build(build, x)) is not None:
         carry_out(build, search.plan, nodes, {node.output: shifted})
     return None
-
-
-@rule("BatchNormalization", stage=Stage.WEIGHTS)
-def normalization_as_bias(node: Node, build: Rewrite) -> Values:
-    """batch_normalization(x @ W) = x @ (W * s) + t, also across the reshapes and Transposes that it called for"""
-    x, affine = _movable(build, node) or (node.inputs[0], None)
-    between: list[Node] = []
-    while affine and (link := x.made_only_for("Transpose", *RESHAPES)):
-        x, affine = link.inputs[0], crossed(link, affine, forward=False)
-        between.append(link)
-    linear = linear_of(x.made_only_for("MatMul"))
-    if not affine or linear is None or not affine.axes <= {-1} or len(linear.node.inputs[1].uses) > 1:
-        return None
-    weights = affine.scaling(linear.weights)
-    bias = Affine(shift=affine.shift)(ArrayTensor(np.zeros(linear.channels(linear.gives)), x.dtype))
-    if weights is None or bias is None:
-        return None
-    y = linear.applied(build, linear.node.inputs[0], weights, bias.array())
-    for link in reversed(between):
-        y = build.like(link, [y, *link.inputs[1:]]).output
-    return y
 
 
 @rule(*AFFINE_KINDS, stage=Stage.MERGE)

@@ -31,9 +31,3 @@ def test_lossy_round_trip(middle):
 def test_float_does_not_hold_every_int32():
     text = "(int32[1] x) => (y) { a = Cast<to=1>(x) y = Cast<to=7>(a) }"
     assert_keeps(text, despite="merge_casts", feeds=[{"x": np.int32([2**24 + 1])}])
-
-
-def test_indices_need_not_be_widened():
-    text = "(float[4] x, TYPE[N] i) => (y) { j = Cast<to=7>(i) y = Gather(x, j) }"
-    assert_rewrites(text.replace("TYPE", "int32"), to="y = Gather(x, i)", by="narrow_indices")
-    assert_keeps(text.replace("TYPE", "uint8"), despite="narrow_indices")

@@ -25,12 +25,6 @@ def test_squeezed_parts_are_gathers():
     assert_keeps(text % "Exp(b)", despite="squeezed_split", **N)
 
 
-def test_parts_that_are_reshaped_alike():
-    text = "(float[N,6] x) => (c, d) { a, b = Split<axis=1>(x) c = Unsqueeze(a, two) d = Unsqueeze(b, %s) }"
-    assert_rewrites(text % "two", to="Unsqueeze Split", by="reshapes_of_split", skip="linear", **N)
-    assert_keeps(text % "zero", despite="reshapes_of_split", **N)
-
-
 @pytest.mark.parametrize("opset", [11, 13, 18])
 def test_sibling_slices_are_a_split(opset):
     text = "(float[N,6] x) => (a, b) { b = Slice(x, three, end, one) a = Slice(x, zero, two, one) }"

@@ -33,30 +33,6 @@ def test_a_batch_of_transposed_factors_stays():
     assert_keeps(text, despite="transpose_into_gemm")
 
 
-def test_a_transposed_product(normal):
-    text = "(float[M,K] a, float[3,K] b) => (y) { p = Gemm<transB=1>(a, b, c) y = Transpose(p) }"
-    assert_rewrites(text, to="Gemm", by="transpose_of_gemm", c=normal(3))
-
-
-def test_weights_stay_the_second_factor(normal):
-    text = "(float[M,4] a) => (y) { p = MatMul(a, w) y = Transpose(p) }"
-    assert_keeps(text, despite="transpose_of_gemm", w=normal(4, 3))
-
-
-SCALED = (
-    "(float[M,2] a, float[2,3] b, float[3] c) => (y, z) { p = Gemm<beta=2.0>(a, b, c) y = Mul(p, k) z = Add(a, a) }"
-)
-
-
-def test_a_scale_becomes_alpha_and_beta():
-    assert_rewrites(SCALED, to="Gemm Add", by="scale_into_gemm", k=np.float32(0.3))
-
-
-@pytest.mark.parametrize("k", [0, [1, 2, 3]])
-def test_zero_and_vectors_are_no_alpha(k):
-    assert_keeps(SCALED, despite="scale_into_gemm", k=np.float32(k))
-
-
 BIASED = "(float[N,2,3,3] x) => (y) { y = Conv(x, w, b) }"
 
 

@@ -29,27 +29,6 @@ def test_arithmetic_joins_the_gemm_before_it(step, attrs, normal):
     assert_rewrites(text, to="Gemm", by=BACKWARD, w=normal(4, 4), b=normal(4), k=normal(4))
 
 
-@pytest.mark.parametrize(
-    ("shape", "before", "after", "to"),
-    [
-        ("N,4", "Identity(p)", "Identity(n)", "MatMul Add"),
-        ("N,5,4", "Flatten<axis=2>(p)", "Reshape(n, back)", "MatMul Add"),
-        ("N,T,4", "Transpose<perm=[0,2,1]>(p)", "Transpose<perm=[0,2,1]>(n)", "MatMul Add"),
-    ],
-)
-def test_batch_normalization_becomes_the_bias_that_a_product_lacks(shape, before, after, to, normal, statistics):
-    steps = f"p = MatMul(x, w) c = {before} n = BatchNormalization(c, g, h, m, v) y = {after}"
-    weights = {"w": normal(4, 6), "back": [-1, 5, 6], **statistics(6)}
-    assert_rewrites(f"(float[{shape}] x) => (y) {{ {steps} }}", to=to, by="normalization_as_bias", **weights)
-
-
-@pytest.mark.parametrize(("shape", "outputs"), [("N,6,6", "y"), ("N,6", "y, p"), ("N,6", "y, q")])
-def test_batch_normalization_of_rows_or_of_a_shared_product_stays(shape, outputs, normal, statistics):
-    steps = "p = MatMul(x, w) y = BatchNormalization(p, g, h, m, v) t = Tanh(x) q = MatMul(t, w)"
-    text = f"(float[{shape}] x) => ({outputs}) {{ {steps} }}"
-    assert_keeps(text, despite="normalization_as_bias", w=normal(6, 6), **statistics(6))
-
-
 @pytest.mark.parametrize(("producer", "to"), [("Gemm(x, w, b)", "Gemm Split Tanh"), ("Sin(x)", None)])
 def test_maps_of_many_parts_join_the_weights_together(producer, to, normal):
     kinds = ["Add", "Mul", "Sub", "Div"] * 2
