@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from mo.ir import Node, Value, Values, dtypes
-from mo.passes.common.scalar_arithmetic import Line, close, scaled, sources
+from mo.passes.common.scalar_arithmetic import Line, close, number, scaled, sources
 from mo.rewriting.rule import Rewrite, Stage, rule
 
 _LARGEST_SHIFT = 256  # beside x; adding a huge number and taking it away again is a way to round
@@ -74,8 +74,8 @@ def _as_clip(node: Node | None) -> tuple[Value, float, float] | None:
         low, high = (bound.scalar if (bound := node.input(at)) else sign * largest for at, sign in ((1, -1), (2, 1)))
         return (x, low, high) if low is not None and high is not None and low <= high else None
     for x, bound in node.both_orders():
-        if bound.const and bound.const.size == 1 and bound.rank <= x.rank and math.isfinite(bound.scalar or 0):
-            return (x, bound.scalar, math.inf) if node.kind == "Max" else (x, -math.inf, bound.scalar)
+        if (limit := number(bound, x)) is not None:
+            return (x, limit, math.inf) if node.kind == "Max" else (x, -math.inf, limit)
     return None
 
 

@@ -20,7 +20,8 @@ def requantize_moved(node: Node, build: Rewrite) -> Values:
     integers, scale, zero = source.inputs
     if integers.dtype != dtypes.INT8 or integers.const is not None or scale.dtype != node.output.dtype:
         return None
-    if not all(value.const and value.const.size == 1 for value in (scale, zero)) or not 0 < scale.scalar < math.inf:
+    is_per_tensor = all(value.const and value.const.size == 1 for value in (scale, zero))
+    if not is_per_tensor or not 0 < (scale.scalar or 0) < math.inf:
         return None
     if all(reader.kind == "QuantizeLinear" for reader, _ in node.output.uses):
         return None

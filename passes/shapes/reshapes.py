@@ -60,11 +60,14 @@ def reshapes_around_elementwise(node: Node, build: Rewrite) -> Values:
         return None
     x = inner.inputs[0]
     for link, position in reversed(chain):
-        operands = [o if o is ABSENT or o.const is None else build.constant(o.const.reshaped(())) for o in link.inputs]
-        operands[position] = x
+        operands = [x if at == position else _as_scalar(build, operand) for at, operand in enumerate(link.inputs)]
         x = build.like(link, operands).output
     return _in_place_of(build, x, node, inner)
 
 
 def _is_single(value: Value) -> bool:
     return value.info.shape == () or (value.const is not None and value.const.size == 1)
+
+
+def _as_scalar(build: Rewrite, single: Value) -> Value:
+    return single if single.const is None else build.constant(single.const.reshaped(()))

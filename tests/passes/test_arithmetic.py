@@ -91,3 +91,10 @@ def test_the_half_of_a_gelu_stays_where_runtimes_look_for_it():
     gelu = "d = Div(x, root) e = Erf(d) g = Add(e, one) p = Mul(x, g) h = Mul(p, half)"
     numbers = floats(root=2**0.5, one=1, half=0.5, k=3)
     assert_keeps(f"{X} {{ {gelu} y = Mul(h, k) }}", despite="merge_affine_maps", **numbers)
+
+
+def test_a_bound_that_is_constant_but_not_folded(convert, normal):
+    x, w = normal(5, 3), normal(2000) + 1
+    result = convert(f"{X} {{ m = ReduceMean<keepdims=0>(w) t = Max(x, m) y = Relu(t) }}", {"w": w}, exact=True)
+    result.gives([np.maximum(x, w.mean())], x=x)
+    assert not result.warnings

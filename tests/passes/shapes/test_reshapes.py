@@ -58,3 +58,10 @@ def test_allowzero_is_lowered_for_an_old_opset():
     feeds = [{"x": np.arange(n * m, dtype="f").reshape(n, m)} for n, m in [(2, 3), (0, 3), (2, 0), (0, 0)]]
     graph = assert_keeps(text, despite="merge_reshapes", target=13, feeds=feeds, swap=[1, 0])
     assert graph.model.opset == 13
+
+
+def test_reshapes_around_a_function_of_a_constant_too_large_to_fold(normal):
+    steps = "e = Expand(w, wide) a = Reshape(e, flat) r = Relu(a) b = Reshape(r, tall) y = Add(x, b)"
+    weights = {"w": normal(400), "wide": [300, 400], "flat": [-1], "tall": [400, 300]}
+    text = f"(float[400,300] x) => (y) {{ {steps} }}"
+    assert_rewrites(text, to="Expand Reshape Add", by="reshapes_around_elementwise", **weights)
