@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import reduce
 
 from mo.ir import Graph, Node, Value, Values, dtypes
+from mo.ops.formula import Formula
 from mo.passes.loops.parts import Carried, carried_by, rebuild
 from mo.rewriting.rule import Rewrite, rule
 from mo.symbolic import Dim, surely_at_least
@@ -67,6 +68,6 @@ def _hoisted(value: Value, body: Graph, build: Rewrite, depth: int) -> Value | N
     """The same value outside the body, if it is the same on every trip and computing it cannot fail."""
     if value.graph is not body:
         return value
-    node = value.made_by("Cast", "Min", "Max", "Formula")
+    node = value.made_by("Cast", "Min", "Max", Formula.kind)
     operands = [_hoisted(each, body, build, depth - 1) for each in node.inputs] if node and depth else [None]
     return build.like(node, operands).output if node and None not in operands else None

@@ -64,6 +64,20 @@ def test_a_counter_becomes_the_limit():
     assert len(graph.outputs[0].producer.outputs) == 1
 
 
+def test_a_limit_that_the_body_computes_from_sizes():
+    text = """(float[N] x) => (y) <int32 zero = {0}, int32 one = {1}> {
+        count, y = Loop("", go, zero, x) <body = b (int64 trip, bool c, int32 i, float[N] old)
+                => (bool again, int32 next, float[N] new) {
+            next = Add(i, one)
+            size = Size(x)
+            narrow = Cast<to=6>(size)
+            limit = Add(narrow, one)
+            again = Less(next, limit)
+            new = Sin(old)
+        }> }"""
+    assert_rewrites(text, to="Size Add Loop Sin", by="counted_loop", go=True)
+
+
 @pytest.mark.parametrize(
     "changes",
     [
