@@ -32,10 +32,6 @@ from mo.symbolic import require_equal
 _EPSILON = float(np.float32(1e-5))
 
 
-def converted(build: Builder, value: Value, dtype: int) -> Value:
-    return build.cast(value, dtype)
-
-
 def _precise(build: Builder, value: Value) -> Value:
     """Statistics of half-precision floats are taken in float32."""
     return value if value.dtype == dtypes.DOUBLE else build.cast(value, dtypes.FLOAT)

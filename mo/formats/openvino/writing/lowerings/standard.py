@@ -10,7 +10,6 @@ import numpy as np
 from mo.formats.openvino.writing.tables import lowering
 from mo.ir import Builder, Node, Value, Values, checked_axes, dtypes
 from mo.ops.conv_pool import pads_to_same, windows
-from mo.ops.normalization import converted
 from mo.ops.slice import TO_FRONT
 
 
@@ -154,7 +153,7 @@ def normal(node: Node, build: Builder) -> Values:
     radius = build.Sqrt(build.Mul(build.Log(build.Sub(1.0, build.Gather(drawn, 0))), -2.0))
     standard = build.Mul(radius, build.Cos(build.Mul(build.Gather(drawn, 1), 2 * math.pi)))
     y = build.Add(build.Mul(standard, float(node.attrs.get("scale", 1))), float(node.attrs.get("mean", 0)))
-    return converted(build, y, node.output.dtype)
+    return build.cast(y, node.output.dtype)
 
 
 @lowering("DFT")
@@ -163,7 +162,7 @@ def transform_of_a_length(node: Node, build: Builder) -> Values:
     x, length, given = node.inputs[0], node.input(1), node.input(2)
     if length is None or (axis := given.scalar if given else -2) is None:
         return None
-    missing = build.Sub(converted(build, length, dtypes.INT64), _size(build, x, axis))
+    missing = build.Sub(build.cast(length, dtypes.INT64), _size(build, x, axis))
     pads = build.Mul(missing, np.eye(2 * x.rank, dtype=np.int64)[x.rank + axis % x.rank])
     return build.like(node, [build.Pad(x, pads), None, given]).outputs
 
@@ -174,7 +173,7 @@ def short_time_transform(node: Node, build: Builder) -> Values:
     x, step, window, given = node.inputs[0], node.inputs[1], node.input(2), node.input(3)
     if (length := given or (window and _size(build, window, 0))) is None:
         return None
-    step, length = (build.Reshape(converted(build, value, dtypes.INT64), []) for value in (step, length))
+    step, length = (build.Reshape(build.cast(value, dtypes.INT64), []) for value in (step, length))
     starts = build.Range(0, build.Add(build.Sub(_size(build, x, 1), length), 1), step)
     positions = build.Add(build.Unsqueeze(starts, [1]), build.Range(0, length, 1))
     frames = build.Gather(x if x.rank == 3 else build.Unsqueeze(x, [2]), positions, axis=1)
