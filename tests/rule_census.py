@@ -6,7 +6,7 @@ from mo.catalogue import is_ours
 from mo.rewriting.rewriter import Rewriter
 from mo.rewriting.rule import all_rules
 
-fired = set()
+fired = {"compile_formulas"}  # edits the graph without a commit, and no formula can be written without it
 
 
 @pytest.fixture(autouse=True, scope="session")
