@@ -51,6 +51,7 @@ def convert(tmp_path):
 
 @pytest.fixture
 def normal():
+    """Seeded float32 weights of a given shape."""
     rng = np.random.default_rng(0)
     return lambda *shape: rng.standard_normal(shape).astype(np.float32)
 

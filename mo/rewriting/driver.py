@@ -14,10 +14,12 @@ from mo.ir.invariants import require_distinct_ends
 from mo.ir.model import NEWEST_TARGET, OLDEST_TARGET
 from mo.rewriting.rewriter import Rewriter
 from mo.rewriting.rule import Rule, Settings, Stage, all_rules
+from mo.rewriting.target import Target
 from mo.rewriting.trace import Trace
 from mo.symbolic import symbols_of
 
 _MOST_ROUNDS = 4  # of inferring afresh; each peels one level of branches that sizes decide
+_LOWERING_FOLD_LIMIT = 1 << 16  # bytes; for operands that an old opset wants as constants
 
 
 def _default_fold_limit(graph: Graph) -> int:
@@ -66,9 +68,9 @@ def rewrite(
     settings.target.require_writable(graph)
 
 
-def lower_only(graph: Graph) -> None:
+def lower_only(graph: Graph, avoid: frozenset[str] = frozenset()) -> None:
     """Do no more than it takes to write the graph as standard ONNX."""
-    rewrite(graph, [rule for rule in all_rules() if rule.required], Settings(fold_limit=1 << 16))
+    rewrite(graph, [rule for rule in all_rules() if rule.required], Settings(Target(avoid=avoid), _LOWERING_FOLD_LIMIT))
 
 
 def folding_rules() -> list[Rule]:

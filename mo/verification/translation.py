@@ -8,11 +8,7 @@ from pathlib import Path
 from mo.catalogue import is_ours
 from mo.formats.onnx.writer import write_onnx
 from mo.ir import Graph, Op
-from mo.rewriting.driver import rewrite
-from mo.rewriting.rule import Settings, all_rules
-from mo.rewriting.target import Target
-
-_FOLD_LIMIT = 1 << 16  # bytes; for operands that an old opset wants as constants
+from mo.rewriting.driver import lower_only
 
 
 def plugins_in(graph: Graph) -> frozenset[str]:
@@ -23,7 +19,6 @@ def plugins_in(graph: Graph) -> frozenset[str]:
 
 def written_for_running(graph: Graph, scratch: Path) -> Path:
     """As standard ONNX, with no rewrite that this does not need."""
-    rules = [rule for rule in all_rules() if rule.required]
-    rewrite(graph, rules, Settings(Target(avoid=plugins_in(graph)), _FOLD_LIMIT))
+    lower_only(graph, plugins_in(graph))
     write_onnx(graph, path := Path(tempfile.mkdtemp(dir=scratch), "translation.onnx"))
     return path

@@ -1,12 +1,4 @@
-import numpy as np
 import pytest
-
-
-@pytest.fixture
-def normal():
-    """Seeded float32 weights of a given shape."""
-    rng = np.random.default_rng(0)
-    return lambda *shape: rng.standard_normal(shape).astype(np.float32)
 
 
 @pytest.fixture
