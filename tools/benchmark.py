@@ -43,22 +43,22 @@ print(sum(1 for _ in mo.load(source).walk()))
 Command = Callable[[str, str], list[str]]
 
 
-def _python(code: str) -> Command:
+def python_code(code: str) -> Command:
     return lambda source, result: [sys.executable, "-c", f"source, result = {source!r}, {result!r}\n{code}"]
 
 
-def _module(*words: str) -> Command:
+def python_module(*words: str) -> Command:
     return lambda source, result: [sys.executable, "-m", *(word.format(source, result) for word in words)]
 
 
 # Each tool's name, the package that it needs, and its command.
 TOOLS: dict[str, tuple[str, Command]] = {
-    "mo": ("mo", _module("mo", "convert", "{0}", "-o", "{1}")),
-    "mo --no-verify": ("mo", _module("mo", "convert", "{0}", "-o", "{1}", "--no-verify")),
-    "onnxsim": ("onnxsim", _module("onnxsim", "{0}", "{1}")),
-    "onnxslim": ("onnxslim", _module("onnxslim", "{0}", "{1}")),
-    "onnxscript": ("onnxscript", _python(_ONNXSCRIPT)),
-    "onnxruntime": ("onnxruntime", _python(_ONNXRUNTIME)),
+    "mo": ("mo", python_module("mo", "convert", "{0}", "-o", "{1}")),
+    "mo --no-verify": ("mo", python_module("mo", "convert", "{0}", "-o", "{1}", "--no-verify")),
+    "onnxsim": ("onnxsim", python_module("onnxsim", "{0}", "{1}")),
+    "onnxslim": ("onnxslim", python_module("onnxslim", "{0}", "{1}")),
+    "onnxscript": ("onnxscript", python_code(_ONNXSCRIPT)),
+    "onnxruntime": ("onnxruntime", python_code(_ONNXRUNTIME)),
 }
 _SIMPLIFIERS = ("onnxsim", "onnxslim", "onnxscript")
 _COLOURS = ("#0b62d6", "#7fb2f0", "#d95f02", "#7570b3", "#1b9e77", "#777777")
@@ -73,19 +73,25 @@ class Result(NamedTuple):
 Row = dict[str, Result | None]
 
 
+def cost_of(words: list[str]) -> tuple[float, float] | None:
+    """Seconds and peak megabytes, or None if it fails. A child's peak starts from this process's, so stay small."""
+    start = time.perf_counter()
+    child = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    megabytes = usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10))
+    return None if status else (time.perf_counter() - start, megabytes)
+
+
 def measure(command: Command, model: Path, runs: int) -> Result | None:
-    """None if the tool fails. This process stays small, since a child's peak memory starts from its parent's."""
+    """None if the tool fails."""
     costs = []
     for _ in range(runs):
         with tempfile.TemporaryDirectory() as folder:
-            result, start = os.path.join(folder, "result.onnx"), time.perf_counter()
-            child = subprocess.Popen(command(str(model), result), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-            _, status, usage = os.wait4(child.pid, 0)
-            costs.append(
-                (time.perf_counter() - start, usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)))
-            )
-            if status or (counted := subprocess.run(_python(_COUNT)(result, ""), capture_output=True)).returncode:
+            result = os.path.join(folder, "result.onnx")
+            cost = cost_of(command(str(model), result))
+            if not cost or (counted := subprocess.run(python_code(_COUNT)(result, ""), capture_output=True)).returncode:
                 return None
+            costs.append(cost)
     return Result(min(cost[0] for cost in costs), min(cost[1] for cost in costs), int(counted.stdout))
 
 
