@@ -111,6 +111,15 @@ _CHECKS: dict[str, tuple[str, Callable[[Any], bool]]] = {
 }
 
 
+def names_tensors(options: Options) -> bool:
+    """Whether a flag may name a constant. The model must then be read `literal`ly, with equal constants apart."""
+    return options.input is not None or options.output is not None
+
+
+def asks_for_edits(options: Options) -> bool:
+    return options.reverse_input_channels or any(getattr(options, flag) is not None for flag in EDITING)
+
+
 def names(option: str | Sequence[str]) -> list[str]:
     """A list option, which may also be one comma-separated string."""
     return [name.strip() for name in option.split(",") if name.strip()] if isinstance(option, str) else list(option)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mo.options import listed
-from mo.precision.loss import Loss
+
+if TYPE_CHECKING:
+    from mo.precision.loss import Loss
 
 
 class Table(NamedTuple):

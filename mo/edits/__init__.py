@@ -11,18 +11,9 @@ from typing import Any
 from mo.edits.reference import Reference
 from mo.ir import Graph
 from mo.ir.type_protos import declared_dims
-from mo.options import EDITING, Options
+from mo.options import Options, asks_for_edits, names_tensors
 
 __all__ = ["apply_edits", "asks_for_edits", "names_tensors", "share_dims"]
-
-
-def names_tensors(options: Options) -> bool:
-    """Whether a flag may name a constant. The model must then be read `literal`ly, with equal constants apart."""
-    return options.input is not None or options.output is not None
-
-
-def asks_for_edits(options: Options) -> bool:
-    return options.reverse_input_channels or any(getattr(options, flag) is not None for flag in EDITING)
 
 
 def share_dims(given: Any, graphs: Sequence[Graph]) -> list[dict[str, Any] | None]:
