@@ -59,7 +59,8 @@ def agree_beside(axis: int, values: Iterable[Value]) -> bool:
 
 def cuts_of(node: Node) -> dict[int, tuple[Cut, Span]] | None:
     """What a Slice takes along each axis of which it may not take everything."""
-    assert isinstance(node.op, Slice)
+    if not isinstance(node.op, Slice):  # an extension's
+        return None
     spans, starts, ends = node.op.spans(node), node.inputs[1].dims, node.inputs[2].dims
     if spans is None or starts is None or ends is None:
         return None
@@ -92,7 +93,7 @@ def pieces_of(node: Node | None, *, strided: bool = False) -> list[Piece] | None
     if node is None or node.kind not in ("Slice", "Gather", "Split") or node.inputs[0].info.shape is None:
         return None
     x = node.inputs[0]
-    if isinstance(node.op, Slice):
+    if node.kind == "Slice":
         if node.output.info.shape is None or len(cuts := cuts_of(node) or {}) != 1:
             return None
         [(axis, (cut, (start, length, step)))] = cuts.items()
@@ -101,7 +102,7 @@ def pieces_of(node: Node | None, *, strided: bool = False) -> list[Piece] | None
             length = end - start if surely_at_least(end, start) else length
         return [Piece(x, axis, start, length, 1 if length == 1 else step)] if strided or 1 in (step, length) else None
     axis = node["axis"] % x.rank
-    if not isinstance(node.op, Split):
+    if node.kind == "Gather":
         index = single_index(node)
         return None if index is None else [Piece(x, axis, index + x.shape[axis] * (index < 0), 1, drops_axis=True)]
     pieces = [Piece(x, axis, 0, 0)]

@@ -85,8 +85,7 @@ def _per_pair(build: Rewrite, table: Value, interleaved: bool, depth: int = _DEE
 
 
 def _slices_last(node: Node) -> bool:
-    assert isinstance(node.op, Slice)
-    axes = node.op.sliced_axes(node)
+    axes = node.op.sliced_axes(node) if isinstance(node.op, Slice) else None
     return axes is None or node.output.rank - 1 in axes
 
 

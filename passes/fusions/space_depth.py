@@ -33,7 +33,8 @@ def fuse_block_shuffle(node: Node, build: Rewrite) -> Values:
         return None
     x = before.inputs[0]
     for op in map(find_op, ("SpaceToDepth", "DepthToSpace")):
-        assert isinstance(op, BlockShuffle)
+        if not isinstance(op, BlockShuffle):  # an extension's
+            continue
         for mode, perm in op.perms.items():
             block = blocks.shape[3 if op.kind == "SpaceToDepth" else 2]
             if perm != tuple(permutation(node)) or not isinstance(block, int) or block < 2:

@@ -132,9 +132,8 @@ def _weighted_sum(weights: Value, user: Node | None) -> Node | None:
 
 def attention_around(softmax: Node, build: Rewrite) -> Pattern | None:
     """Nothing else reads the values between the two products, except that the weights may be an output."""
-    assert isinstance(softmax.op, Normalized)
-    weights = softmax.output
-    if weights.rank < 3 or softmax.op.spanned_axes(softmax) != [weights.rank - 1]:
+    op, weights = softmax.op, softmax.output
+    if weights.rank < 3 or not isinstance(op, Normalized) or op.spanned_axes(softmax) != [weights.rank - 1]:
         return None
     if guard := _nan_guard(weights):
         total = _weighted_sum(guard.output, guard.output.only_user)
