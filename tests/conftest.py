@@ -11,6 +11,7 @@ from mo.ir.type_protos import declared_dims
 from mo.rewriting.rule import rule
 from mo.testing import parse, run
 from mo.verification.verdict import Status
+from tests.weights import seeded_normal
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -52,8 +53,7 @@ def convert(tmp_path):
 @pytest.fixture
 def normal():
     """Seeded float32 weights of a given shape."""
-    rng = np.random.default_rng(0)
-    return lambda *shape: rng.standard_normal(shape).astype(np.float32)
+    return seeded_normal()
 
 
 @pytest.fixture

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from mo.errors import ModelError
@@ -7,16 +6,13 @@ from mo.options import Options
 from mo.pipeline.steps import new_job, run_steps
 from mo.protos.encoding import to_proto
 from mo.testing import assert_infers, assert_same, parse
+from tests.weights import seeded_normal
 
-RNG = np.random.default_rng(0)
+normal = seeded_normal()
 PLAIN = "(float[N,4,H,W] x, float[N,12,A,B] offsets) => (y) { y = DeformConv(x, w, offsets) }"
 FULL = """(float[N,4,H,W] x, float[N,24,A,B] offsets, float[N,12,A,B] mask) => (y) {
     y = DeformConv<strides=[2,1], pads=[1,0,2,1], dilations=[1,2], group=2, offset_group=2>(x, w, offsets, b, mask)
 }"""
-
-
-def normal(*shape):
-    return RNG.standard_normal(shape, np.float32)
 
 
 def plain(n, h, w):

@@ -8,12 +8,9 @@ import pytest
 
 import mo
 from mo.testing import assert_infers, parse
+from tests.weights import seeded_normal
 
-rng = np.random.default_rng(0)
-
-
-def normal(*shape):
-    return rng.standard_normal(shape, "f")
+normal = seeded_normal()
 
 
 def each(text, count, separator=" "):

@@ -2,12 +2,10 @@ import numpy as np
 import pytest
 
 from mo.testing import assert_keeps, assert_rewrites
+from tests.weights import seeded_normal
 
+normal = seeded_normal()
 ROOT = "p = Pow({0}, two) v = ReduceMean<axes=[{1}]>(p) s = Add(v, eps) r = Sqrt(s) n = Div({0}, r) a = Mul(n, g)"
-
-
-def normal(*shape):
-    return np.random.default_rng(shape).standard_normal(shape, np.float32)
 
 
 @pytest.fixture

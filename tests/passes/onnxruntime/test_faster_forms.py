@@ -5,12 +5,10 @@ import pytest
 
 import mo
 from mo.testing import assert_keeps, assert_rewrites, parse, run
+from tests.weights import seeded_normal
 
+normal = seeded_normal()
 rng = np.random.default_rng(0)
-
-
-def normal(*shape):
-    return rng.standard_normal(shape, np.float32)
 
 
 def model(inputs, body, **more):

@@ -3,7 +3,9 @@ import pytest
 
 import mo
 from mo.testing import assert_keeps, assert_rewrites, parse
+from tests.weights import seeded_normal
 
+normal = seeded_normal()
 rng = np.random.default_rng(0)
 LOWEST = np.finfo(np.float32).min
 WEIGHTS = {
@@ -20,10 +22,6 @@ PLAIN = "p = Softmax(m) o = MatMul(p, v)"
 GUARDED = "w = Softmax(m) n = IsNaN(w) p = Where(n, zero, w) o = MatMul(p, v)"
 MERGE = "u = Transpose<perm=[0,2,1,3]>(o) y = Reshape(u, merge)"
 QKV = "float[2,2,3,4] q, float[2,2,5,4] k, float[2,2,5,4] v"
-
-
-def normal(*shape):
-    return rng.standard_normal(shape, np.float32)
 
 
 def model(inputs, body, outputs="o", **more):
