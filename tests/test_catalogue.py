@@ -3,8 +3,10 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+
 import mo
-from mo.testing import parse
+from mo.testing import assert_same, parse
 
 EXAMPLE = Path(__file__).parents[1] / "examples/model.onnx"
 
@@ -58,3 +60,25 @@ def test_threads_give_the_bytes_of_one_thread():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(convert, range(13, 21))) == list(map(convert, range(13, 21)))
+
+
+ATTENTION = "t = Transpose<perm=[0,1,3,2]>(x) s = MatMul(x, t) w = Softmax(s) y = MatMul(w, x)"
+BLOCKS = "r = Reshape(x, blocks) t = Transpose<perm=[0,3,5,1,2,4]>(r) y = Reshape(t, deep)"
+
+
+@pytest.mark.filterwarnings("error:the rule")
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        ("Slice", "a = Slice(x, zero, two, two) b = Slice(x, two, four, two) y = Add(a, b)"),
+        ("Softmax", ATTENTION),
+        ("Reshape", BLOCKS),
+        ("SpaceToDepth", BLOCKS),
+    ],
+)
+def test_rules_bear_with_a_class_that_takes_our_place(kind, body, plant):
+    ours = getattr(mo.ops, kind)()
+    type(kind, (mo.Op,), {"__module__": "theirs", "infer": lambda self, node: ours.infer(node)})
+    weights = {"zero": [0], "two": [2], "four": [4], "blocks": [1, 2, 2, 2, 2, 2], "deep": [1, 8, 2, 2]}
+    source = parse(f"(float[1,2,4,4] x) => (y) {{ {body} }}", 23, **weights)
+    assert_same(source, mo.optimize(source))

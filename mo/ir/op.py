@@ -58,6 +58,8 @@ class Op:
         if register:
             cls.name = cls.__dict__.get("name", cls.__name__)
             cls.kind = kind_of(cls.domain, cls.name)
+            if not is_ours(cls.__module__) and (replaced := _registry.get(cls.kind)):
+                cls.defaults = {**replaced.defaults, **cls.defaults}  # rules read the attributes by these
             op = cls()
             for name in (cls.name, *cls.aliases):
                 _registry.add(kind_of(cls.domain, name), op, cls.__module__)
