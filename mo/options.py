@@ -120,6 +120,12 @@ def asks_for_edits(options: Options) -> bool:
     return options.reverse_input_channels or any(getattr(options, flag) is not None for flag in EDITING)
 
 
+def asks_for_precision(options: Options) -> bool:
+    """By any of its options, since those that come without `precision` must be refused."""
+    values = (options.precision, options.calibrate, options.max_error)
+    return options.fp16_io or bool(options.keep_precision) or any(value is not None for value in values)
+
+
 def names(option: str | Sequence[str]) -> list[str]:
     """A list option, which may also be one comma-separated string."""
     return [name.strip() for name in option.split(",") if name.strip()] if isinstance(option, str) else list(option)
