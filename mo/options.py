@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeAlias
 
 from mo.errors import UsageError
 
@@ -16,6 +16,8 @@ EDITING = (
     *("mean_values", "scale_values", "scale", "rename", "dim"),
 )
 _MOST_LISTED = 8
+
+Paths: TypeAlias = "str | os.PathLike[str] | Sequence[str | os.PathLike[str]]"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +35,7 @@ class Options:
     avoid: str | Sequence[str] = ()
     fold_limit: int | None = None
     freeze_defaults: bool = False
-    extensions: str | Sequence[str | os.PathLike[str]] = ()
+    extensions: Paths = ()
 
     # Model Optimizer's edits: each takes its flag's text, or Python values
     input: Any = None
@@ -99,6 +101,10 @@ def _is_list_of(given: Any, *kinds: type) -> bool:
     return isinstance(given, Collection) and all(isinstance(item, kinds) for item in given)
 
 
+def _is_paths(given: Any) -> bool:
+    return isinstance(given, os.PathLike) or _is_list_of(given, str, os.PathLike)
+
+
 # By annotation. Options that take `Any` are checked by whatever parses them.
 _CHECKS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "bool": ("True or False", lambda given: isinstance(given, bool)),
@@ -107,7 +113,7 @@ _CHECKS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "float | None": ("a number of 0 or more", lambda given: _is_amount(given, Real)),
     "str | Sequence[str]": ("a name or a list of names", lambda given: _is_list_of(given, str)),
     "str | os.PathLike[str] | None": ("a path", lambda given: isinstance(given, str | os.PathLike)),
-    "str | Sequence[str | os.PathLike[str]]": ("a list of paths", lambda given: _is_list_of(given, str, os.PathLike)),
+    "Paths": ("a path or a list of paths", _is_paths),
 }
 
 
@@ -124,6 +130,11 @@ def asks_for_precision(options: Options) -> bool:
     """By any of its options, since those that come without `precision` must be refused."""
     values = (options.precision, options.calibrate, options.max_error)
     return options.fp16_io or bool(options.keep_precision) or any(value is not None for value in values)
+
+
+def flag_of(option: str) -> str:
+    """As messages spell it."""
+    return "--" + option.replace("_", "-")
 
 
 def names(option: str | Sequence[str]) -> list[str]:

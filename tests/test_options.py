@@ -27,3 +27,8 @@ def test_a_misspelled_operator_to_avoid():
     model = parse("(float[2] x) => (y) { y = Relu(x) }")
     with pytest.raises(mo.UsageError, match="no operator 'layernormalisation'; did you mean 'LayerNormalization'"):
         mo.optimize(model, avoid="TfIdfVectorizer,layernormalisation")
+
+
+def test_one_extension_may_be_a_path(tmp_path):
+    with pytest.raises(mo.UsageError, match=r"absent\.py is neither"):
+        mo.optimize(parse("(float[2] x) => (y) { y = Relu(x) }"), extensions=tmp_path / "absent.py")

@@ -10,7 +10,6 @@ from typing import Any
 
 from mo.edits.reference import Reference
 from mo.ir import Graph
-from mo.ir.type_protos import declared_dims
 from mo.options import Options, asks_for_edits, names_tensors
 
 __all__ = ["apply_edits", "asks_for_edits", "names_tensors", "share_dims"]
@@ -21,7 +20,7 @@ def share_dims(given: Any, graphs: Sequence[Graph]) -> list[dict[str, Any] | Non
     from mo.flags.syntax import pairs_of
 
     sizes = pairs_of(given or {})
-    named = [{dim for entry in graph.inputs for dim in declared_dims(entry.declared.type) or ()} for graph in graphs]
+    named = [{dim for entry in graph.inputs for dim in entry.shape or ()} for graph in graphs]
     strange = sizes.keys() - set().union(*named)
     return [{name: size for name, size in sizes.items() if name in own or name in strange} or None for own in named]
 
@@ -46,5 +45,5 @@ def _freeze_defaults(graph: Graph) -> None:
     """Make constants of the inputs that have an initializer."""
     for entry in graph.inputs:
         if entry.default is not None:
-            graph.replace(entry.value, graph.constant(entry.default, name=entry.declared.name))
+            graph.replace(entry.value, graph.constant(entry.default, name=entry.name))
     graph.inputs = [entry for entry in graph.inputs if entry.default is None]

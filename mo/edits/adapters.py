@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mo.edits.inputs import declare, dims_of, dtype_of, redeclared
+from mo.edits.inputs import declare, redeclared
 from mo.errors import UsageError
 from mo.flags.layouts import Layouts
 from mo.flags.syntax import shape_text
@@ -33,7 +33,7 @@ class Adapter:
 
 def channel_axes(entry: Input, layouts: Layouts | None, count: int, batch_axis: int | None) -> list[int]:
     """The axes that may hold `count` channels."""
-    name, dims = entry.declared.name, dims_of(entry)
+    name, dims = entry.name, entry.shape
     if dims is None:
         raise UsageError(f"the rank of {name!r} is unknown: give its shape with --input")
     if layouts is None:
@@ -43,10 +43,10 @@ def channel_axes(entry: Input, layouts: Layouts | None, count: int, batch_axis: 
 
 
 def channel_axis(entry: Input, layouts: Layouts | None, count: int, batch_axis: int | None) -> int:
-    axes, name = channel_axes(entry, layouts, count, batch_axis), entry.declared.name
+    axes, name = channel_axes(entry, layouts, count, batch_axis), entry.name
     if len(axes) == 1:
         return axes[0]
-    dims = dims_of(entry) or []
+    dims = entry.shape or []
     if layouts is None:
         problem = f"{len(axes)} axes" if axes else "no axis"
         raise UsageError(
@@ -60,9 +60,10 @@ def channel_axis(entry: Input, layouts: Layouts | None, count: int, batch_axis: 
 
 def per_channel(entry: Input, values: Array, layouts: Layouts | None, batch_axis: int | None) -> Array:
     """The values in the input's type, shaped to broadcast along its channels. One value serves them all."""
-    name, dtype = entry.declared.name, dtype_of(entry)
+    name, dtype = entry.name, entry.dtype
     if dtype not in dtypes.FLOATS:
-        raise UsageError(f"the model takes {name!r} as {dtypes.name(dtype)}, but only floats can be normalized")
+        taken_as = dtypes.name(dtype) if dtype else entry.value.info
+        raise UsageError(f"the model takes {name!r} as {taken_as}, but only floats can be normalized")
     with np.errstate(over="ignore"):
         typed = values.astype(dtypes.to_numpy(dtype))
     if not np.isfinite(typed).all() or ((typed == 0) != (values == 0)).any():
@@ -70,11 +71,11 @@ def per_channel(entry: Input, values: Array, layouts: Layouts | None, batch_axis
     if values.size == 1:
         return typed.reshape(())
     axis = channel_axis(entry, layouts, values.size, batch_axis)
-    return typed.reshape(-1, *[1] * (len(dims_of(entry) or ()) - axis - 1))
+    return typed.reshape(-1, *[1] * (len(entry.shape or ()) - axis - 1))
 
 
 def adapt_input(graph: Graph, entry: Input, adapter: Adapter) -> None:
-    readers, dims, value = list(entry.value.uses), dims_of(entry), entry.value
+    readers, dims, value = list(entry.value.uses), entry.shape, entry.value
 
     def then(kind: str, *operands: Array, **attrs: Any) -> Value:
         return graph.add(kind, [value, *map(graph.constant, operands)], attrs).output

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mo.edits.cutting import cut_inputs, pool_constants, set_outputs
 from mo.edits.input_shapes import set_shapes
-from mo.edits.inputs import dtype_of, freeze
+from mo.edits.inputs import freeze
 from mo.edits.name_lookup import Place, Places
 from mo.edits.preprocessing import adapt_inputs, adapt_outputs
 from mo.edits.replay import NewInput
@@ -16,7 +16,7 @@ from mo.options import listed
 
 
 def carry_out(graph: Graph, request: Request) -> Editing:
-    edit = Editing(graph, request, source_order=[entry.declared.name for entry in graph.inputs])
+    edit = Editing(graph, request, source_order=[entry.name for entry in graph.inputs])
     _cut_and_freeze(edit)
     with blaming("layout"):
         edit.layouts = edit.by_name(request.layouts, outputs_too=True)
@@ -71,7 +71,7 @@ def _cut_and_freeze(edit: Editing) -> None:
         edit.notes.append(f"Removed the inputs that no output needs any more: {listed(dropped)}")
     order = edit.specs if inputs.keys() <= edit.specs.keys() else inputs
     graph.inputs = [inputs[name] for name in order if name in inputs]
-    edit.reference.outputs = [end.name for end in graph.declared_outputs]
+    edit.reference.outputs = graph.output_names
 
 
 def _cut(edit: Editing, entries: list[tuple[str, Place, InputSpec]]) -> None:
@@ -83,11 +83,11 @@ def _cut(edit: Editing, entries: list[tuple[str, Place, InputSpec]]) -> None:
         edit.specs[name] = spec
         if name not in inputs:
             cuts[name] = place, spec
-        elif not dtype_of(inputs[name]) and any(part is not None for part in vars(spec).values()):
+        elif not inputs[name].dtype and any(part is not None for part in vars(spec).values()):
             raise UsageError(f"{name!r} is not a tensor, so it takes no shape, type or value")
     for name, entry in cut_inputs(edit.graph, cuts).items():
         port = cuts[name][0].port
-        edit.reference.cuts.append(NewInput(name, dtype_of(entry), port and (port[0].name, port[1])))
+        edit.reference.cuts.append(NewInput(name, entry.dtype, port and (port[0].name, port[1])))
     edit.graph.remove_unused()
     if idle := [name for name in cuts if not edit.inputs[name].value.uses]:
         raise UsageError(f"no output depends on {idle[0]!r}, which lies before another cut")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from mo.edits.name_lookup import Place
 from mo.errors import UsageError
 from mo.flags.request import InputSpec
-from mo.ir import Graph, Input, dtypes
+from mo.ir import Graph, Info, Input, dtypes
 from mo.ir.inference import infer_body
 from mo.ir.schemas import signature
 from mo.ir.type_protos import DeclaredDim
@@ -35,6 +35,8 @@ def cut_inputs(graph: Graph, cuts: Mapping[str, tuple[Place, InputSpec]]) -> dic
         old = place.value
         if not old.uses:
             raise UsageError(f"no output depends on {place.name!r}")
+        if type(old.info) is not Info:
+            raise UsageError(f"{place.name!r} is not a tensor, so the graph cannot be cut there")
         if old.const and place.port is None and len(old.uses) > 1 and graph.constant(old.const) is old:
             raise UsageError(
                 f"{place.name!r} stands for all the constants that equal it: cut at a port, as in '1:node'"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TypeAlias
 
-from mo.edits.inputs import dims_of, dtype_of, redeclared
+from mo.edits.inputs import redeclared
 from mo.edits.state import Editing
 from mo.errors import ModelError, UsageError
 from mo.flags.syntax import shape_text
@@ -46,8 +46,8 @@ def _failure_at(edit: Editing, sizes: Sizes) -> str | None:
     inputs = edit.inputs
     declared = {name: inputs[name].declared for name, _ in sizes}
     for name in declared:
-        dims = [sizes.get((name, axis), dim) for axis, dim in enumerate(dims_of(inputs[name]) or ())]
-        inputs[name].declared = redeclared(declared[name], dtype_of(inputs[name]), dims)
+        dims = [sizes.get((name, axis), dim) for axis, dim in enumerate(inputs[name].shape or ())]
+        inputs[name].declared = redeclared(declared[name], inputs[name].dtype, dims)
     try:
         infer_graph(edit.graph)
     except ModelError as error:
@@ -59,5 +59,5 @@ def _failure_at(edit: Editing, sizes: Sizes) -> str | None:
 
 
 def _refusal(edit: Editing, sizes: Sizes, why: str) -> UsageError:
-    shapes = ", ".join(name + shape_text(dims_of(edit.inputs[name]) or ()) for name in dict(sizes.keys()))
+    shapes = ", ".join(name + shape_text(edit.inputs[name].shape or ()) for name in dict(sizes.keys()))
     return UsageError(f"the model cannot run on {shapes}, as it has the old sizes built in. At twice those, {why}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 import onnx
@@ -12,22 +12,18 @@ from mo.errors import UsageError
 from mo.flags.request import InputSpec
 from mo.flags.syntax import shape_text
 from mo.ir import Array, Graph, Input, dtypes
-from mo.ir.type_protos import DeclaredDim, declared_dims
+from mo.ir.type_protos import DeclaredDim
 
 _MOST_FILLED = 1 << 24  # elements that one frozen number may stand for
 
 
-def dims_of(entry: Input) -> list[DeclaredDim] | None:
-    return declared_dims(entry.declared.type)
-
-
-def dtype_of(entry: Input) -> int:
-    """0 for an input that is no tensor."""
-    return entry.declared.type.tensor_type.elem_type
+def unused_name(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += "_2"
+    return name
 
 
 def redeclared(declared: onnx.ValueInfoProto, dtype: int, dims: Sequence[DeclaredDim] | None) -> onnx.ValueInfoProto:
-    """A copy, since the original may belong to the caller's model."""
     copy = onnx.ValueInfoProto()
     copy.CopyFrom(declared)
     copy.type.CopyFrom(onnx.helper.make_tensor_type_proto(dtype, dims))
@@ -36,7 +32,7 @@ def redeclared(declared: onnx.ValueInfoProto, dtype: int, dims: Sequence[Declare
 
 def declare(entry: Input, dims: Sequence[DeclaredDim] | None, dtype: int | None = None) -> None:
     """A default value goes once it no longer fits."""
-    dtype = dtype or dtype_of(entry)
+    dtype = dtype or entry.dtype
     if (default := entry.default) is not None and not (dtype == default.dtype and _fits(default.shape, dims)):
         entry.default = None
     entry.declared = redeclared(entry.declared, dtype, dims)
@@ -50,12 +46,12 @@ def _fits(shape: Sequence[int], dims: Sequence[DeclaredDim] | None) -> bool:
 
 def wanted_dims(entry: Input, shape: list[DeclaredDim]) -> list[DeclaredDim]:
     """The shape that was asked for. A `?` keeps the name that the dimension had."""
-    old = dims_of(entry)
+    old = entry.shape
     if old is None:
         return list(shape)
     if len(old) != len(shape):
         raise UsageError(
-            f"{entry.declared.name!r} has rank {len(old)}, as in {shape_text(old)}, "
+            f"{entry.name!r} has rank {len(old)}, as in {shape_text(old)}, "
             f"but {shape_text(shape)} has rank {len(shape)}"
         )
     return [was if dim is None and isinstance(was, str) else dim for was, dim in zip(old, shape, strict=True)]
@@ -63,9 +59,9 @@ def wanted_dims(entry: Input, shape: list[DeclaredDim]) -> list[DeclaredDim]:
 
 def freeze(graph: Graph, entry: Input, spec: InputSpec, value: Array) -> Array:
     """Put a constant in the input's place, and return it."""
-    name = entry.declared.name
-    dims = dims_of(entry) if spec.shape is None else wanted_dims(entry, spec.shape)
-    array = _shaped(_converted(_converted(value, spec.dtype or dtype_of(entry), name), dtype_of(entry), name), dims)
+    name = entry.name
+    dims = entry.shape if spec.shape is None else wanted_dims(entry, spec.shape)
+    array = _shaped(_converted(_converted(value, spec.dtype or entry.dtype, name), entry.dtype, name), dims)
     if array is None:
         raise UsageError(f"{name!r} has the shape {shape_text(dims)}, which {value.size} values do not fill")
     graph.replace(entry.value, graph.constant(array, name=name))

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 
+from mo.edits.inputs import unused_name
 from mo.edits.reference import Reference
 from mo.errors import ModelError, UsageError
 from mo.execution.arrays import Arrays
 from mo.ir import Graph, Info, Input, Value
+from mo.ir.declarations import forget_sizes
 from mo.ir.inference import infer_graph
-from mo.ir.type_protos import declared_dims
 from mo.options import listed, suggestion
 from mo.rewriting.driver import lower_only, retarget
 
@@ -46,36 +47,35 @@ class Chain(Reference):
 def merge(graph: Graph, second: Graph, connections: list[tuple[str, str]], notes: list[str]) -> Wiring:
     """Add `second` to `graph`, both inferred. The second's names give way where they clash."""
     wiring = Wiring()
-    ends = {entry.declared.name: entry.value for entry in graph.inputs}
-    ends.update(zip((end.name for end in graph.declared_outputs), graph.outputs, strict=True))
+    ends = {entry.name: entry.value for entry in graph.inputs}
+    ends.update(zip(graph.output_names, graph.outputs, strict=True))
     feeds = _checked(connections, ends, second)
     _join_headers(graph, second)
-    wiring.first_inputs = [entry.declared.name for entry in graph.inputs]
-    wiring.first_outputs = [end.name for end in graph.declared_outputs if end.name not in feeds.values()]
+    wiring.first_inputs = [entry.name for entry in graph.inputs]
+    wiring.first_outputs = [name for name in graph.output_names if name not in feeds.values()]
     copies = {value: graph.constant(value.const, name=value.name) for value in second.constants() if value.const}
     sizes, taken = _size_names(graph, second, {name: ends[end] for name, end in feeds.items()}), set(ends)
 
     def unique(name: str) -> str:
-        taken.add(new := _unused(name, taken))
+        taken.add(new := unused_name(name, taken))
         if new != name:
             notes.append(f"Both models have a {name!r}, so the second one's is now {new!r}")
         return new
 
     for entry in second.inputs:
-        name = entry.declared.name
+        name = entry.name
         wiring.second_inputs[name] = new = feeds.get(name) or unique(name)
         copies[entry.value] = ends[new] if name in feeds else _added_input(graph, entry, new, sizes)
     for node in second.sorted_nodes():
         for old, new_value in zip(node.outputs, graph.add_copy(node, copies).outputs, strict=True):
             new_value.info = Info(old.dtype)  # nothing else tells what an unknown operator gives
-    for name in {end.name for end in graph.declared_outputs}.difference(wiring.first_outputs):
+    for name in set(graph.output_names).difference(wiring.first_outputs):
         graph.remove_output(name)
         taken.difference_update({name}.difference(wiring.first_inputs))
     for value, end in zip(second.outputs, deepcopy(second.declared_outputs), strict=True):
         wiring.second_outputs[end.name] = new = unique(end.name)
         end.name = new
-        for dim in end.type.tensor_type.shape.dim:
-            dim.ClearField("value")  # its names mean the second model's sizes; inference gives the new ones
+        forget_sizes(end.type)  # its names mean the second model's sizes; inference gives the new ones
         graph.add_output(copies[value], end)
     try:
         infer_graph(graph)
@@ -86,7 +86,7 @@ def merge(graph: Graph, second: Graph, connections: list[tuple[str, str]], notes
 
 def _checked(connections: list[tuple[str, str]], ends: Mapping[str, Value], second: Graph) -> dict[str, str]:
     """Each connected input of the second model, to what feeds it."""
-    inputs, feeds = {entry.declared.name: entry.value for entry in second.inputs}, {}
+    inputs, feeds = {entry.name: entry.value for entry in second.inputs}, {}
     for end, name in connections:
         for wanted, known, what in (
             (end, ends, "first model has no output or input"),
@@ -133,10 +133,10 @@ def _join_headers(graph: Graph, second: Graph) -> None:
 def _size_names(graph: Graph, second: Graph, fed: Mapping[str, Value]) -> dict[str, str]:
     """The second model's names of sizes, to ours where a connection makes two equal, and otherwise to unused ones."""
     ours = {size: name for name, size in graph.model.sizes.items()}
-    names = {name: _unused(name, graph.model.sizes) for name in second.model.sizes}
+    names = {name: unused_name(name, graph.model.sizes) for name in second.model.sizes}
     for entry in second.inputs:
-        if (value := fed.get(entry.declared.name)) is not None:
-            pairs = zip(declared_dims(entry.declared.type) or (), value.info.shape or (), strict=False)
+        if (value := fed.get(entry.name)) is not None:
+            pairs = zip(entry.shape or (), value.info.shape or (), strict=False)
             names.update({name: ours[size] for name, size in pairs if isinstance(name, str) and size in ours})
     return names
 
@@ -148,9 +148,3 @@ def _added_input(graph: Graph, entry: Input, name: str, sizes: Mapping[str, str]
         if dim.dim_param in sizes:
             dim.dim_param = sizes[dim.dim_param]
     return graph.declare_input(declared, entry.default)
-
-
-def _unused(name: str, taken: Container[str]) -> str:
-    while name in taken:
-        name += "_2"
-    return name

@@ -27,7 +27,7 @@ class Places:
         values += [entry.value for entry in graph.inputs]
         self._graph = graph
         self._tensors = {value.name: value for value in values if value.name}
-        self._tensors.update(zip((end.name for end in graph.declared_outputs), graph.outputs, strict=True))
+        self._tensors.update(zip(graph.output_names, graph.outputs, strict=True))
         self._nodes: dict[str, list[Node]] = {}
         for node in graph:
             if node.name:
@@ -36,7 +36,7 @@ class Places:
     def entry(self, name: str) -> Place:
         """Where `--input` cuts. A node's name stands for its one computed input."""
         if name in self._tensors or name not in self._nodes:
-            return self._tensor_or_port(name, "inputs", [entry.declared.name for entry in self._graph.inputs])
+            return self._tensor_or_port(name, "inputs", [entry.name for entry in self._graph.inputs])
         node = self._node(name)
         ports = [port for port, value in enumerate(node.inputs) if _is_computed(value)]
         if len(ports) != 1:
@@ -46,7 +46,7 @@ class Places:
     def exits(self, name: str) -> list[Place]:
         """What `--output` asks for. A node's name stands for all its outputs."""
         if name in self._tensors or name not in self._nodes:
-            return [self._tensor_or_port(name, "outputs", [end.name for end in self._graph.declared_outputs])]
+            return [self._tensor_or_port(name, "outputs", self._graph.output_names)]
         return [_named(value, name) for value in self._node(name).outputs if value.name != ""]
 
     def _tensor_or_port(self, name: str, role: str, usual: list[str]) -> Place:

@@ -13,6 +13,7 @@ from mo.edits.adapters import Adapter
 from mo.edits.reference import Reference
 from mo.execution.arrays import Arrays
 from mo.ir import Array, dtypes
+from mo.ir.declarations import forget_sizes
 
 
 @dataclass
@@ -55,8 +56,6 @@ class EditedReference(Reference):
         graph.output.extend(kept)
         _prune(graph, {*self.inputs, *self.frozen})
         _forget_shapes(graph)
-        for end in graph.input:
-            _forget_shape(end)
 
     def run(self, run_source: Callable[[Arrays], Arrays], feed: Arrays) -> Arrays:
         old_names = {new: old for old, new in self.new_names.items()}
@@ -152,15 +151,22 @@ def _names_read(node: onnx.NodeProto) -> Iterator[str]:
             yield from _names_read(inner)
 
 
-def _forget_shapes(graph: onnx.GraphProto) -> None:
+def _forget_shapes(graph: onnx.GraphProto, owner: str = "") -> None:
     """Stored shapes hold for the old inputs, and onnxruntime would insist on them."""
-    for stored in (*graph.value_info, *graph.output):
-        _forget_shape(stored)
+    inputs = graph.input[2:] if owner == "Loop" else graph.input  # not the count and the condition
+    for stored in (*inputs, *graph.value_info, *graph.output):
+        if owner == "Scan" and stored in graph.output:
+            forget_sizes(stored.type)
+        else:
+            _forget_shape(stored)
     for node in graph.node:
         for body in _bodies(node):
-            _forget_shapes(body)
+            _forget_shapes(body, node.op_type)
 
 
 def _forget_shape(stored: onnx.ValueInfoProto) -> None:
-    if stored.type.HasField("tensor_type"):
-        stored.type.tensor_type.ClearField("shape")
+    held = stored.type
+    while (kind := held.WhichOneof("value")) in ("sequence_type", "optional_type"):
+        held = getattr(held, kind).elem_type
+    if kind == "tensor_type":
+        held.tensor_type.ClearField("shape")

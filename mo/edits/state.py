@@ -32,7 +32,7 @@ class Editing:
 
     @property
     def inputs(self) -> dict[str, Input]:
-        return {entry.declared.name: entry for entry in self.graph.inputs}
+        return {entry.name: entry for entry in self.graph.inputs}
 
     def by_name(self, keyed: Mapping[Key, _T], *, outputs_too: bool = False) -> dict[str, _T]:
         """Items without names go in order to the inputs that must be fed, or to those that --input lists."""

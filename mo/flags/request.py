@@ -16,7 +16,7 @@ from mo.flags import syntax
 from mo.flags.layouts import Layout, Layouts
 from mo.ir import Array
 from mo.ir.type_protos import DeclaredDim
-from mo.options import EDITING, Options
+from mo.options import EDITING, Options, flag_of
 
 _T = TypeVar("_T")
 
@@ -51,18 +51,18 @@ class Request:
 
 
 @contextmanager
-def blaming(flag: str) -> Iterator[None]:
+def blaming(option: str) -> Iterator[None]:
     try:
         yield
     except UsageError as error:
-        raise UsageError(f"--{flag}: {error}") from None
+        raise UsageError(f"{flag_of(option)}: {error}") from None
 
 
 def parse_request(options: Options) -> Request:
     given = {flag: held for flag in EDITING if (held := getattr(options, flag)) is not None}
     for first, second in _CONFLICTS:
         if first in given and second in given:
-            raise UsageError(f"--{first} conflicts with --{second}: give one of them")
+            raise UsageError(f"{flag_of(first)} conflicts with {flag_of(second)}: give one of them")
 
     def parsed(flag: str, parse: Callable[[Any], _T], otherwise: _T) -> _T:
         with blaming(flag):
@@ -215,10 +215,10 @@ def _merged_layouts(
     pairs: dict[Key, Layouts], sources: dict[Key, Layout], targets: dict[Key, Layout]
 ) -> dict[Key, Layouts]:
     if pairs and (sources or targets):
-        raise UsageError("--layout conflicts with --source_layout and --target_layout: give one form or the other")
+        raise UsageError("--layout conflicts with --source-layout and --target-layout: give one form or the other")
     if lacking := [key for key in targets if key not in sources]:
         what = repr(lacking[0]) if isinstance(lacking[0], str) else "the same input"
-        raise UsageError(f"--target_layout needs a --source_layout for {what}, named in the same way")
+        raise UsageError(f"--target-layout needs a --source-layout for {what}, named in the same way")
     return pairs or {key: Layouts(source, targets.get(key)) for key, source in sources.items()}
 
 
@@ -250,5 +250,5 @@ def _divisors(given: Any) -> Array:
 
 def _scale(given: Any) -> Array:
     if (values := _divisors(given)).size != 1:
-        raise UsageError("expected one number; --scale_values takes one for each channel")
+        raise UsageError("expected one number; --scale-values takes one for each channel")
     return values

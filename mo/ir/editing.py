@@ -9,6 +9,7 @@ from types import TracebackType
 from mo.errors import UsageError
 from mo.ir.builder import Builder, Operand
 from mo.ir.commit import Commit
+from mo.ir.declarations import restate_declarations, with_dependents
 from mo.ir.graph import Graph
 from mo.ir.inference import infer_graph
 from mo.ir.invariants import require_distinct_ends
@@ -67,7 +68,7 @@ class Edit(Builder):
         graph.inputs = [*kept, *removed]
         trial, graph.inputs = graph.copy(), kept
         trial.remove_unused()
-        if needed := [entry.declared.name for entry in trial.inputs[len(kept) :] if entry.value.uses]:
+        if needed := [entry.name for entry in trial.inputs[len(kept) :] if entry.value.uses]:
             raise UsageError(f"the input {needed[0]!r} cannot be removed, since an output depends on it")
         infer_graph(trial)
         return commit
@@ -111,10 +112,7 @@ def _is_alike(old: Value, new: Value) -> bool:
 
 def _forget_stale_declarations(graph: Graph, changed: Iterable[Value]) -> None:
     """An output's declaration stands in where inference finds no shape, and may be from before the change."""
-    unsure = set(changed)
-    for node in graph.walk():
-        if not unsure.isdisjoint(node.dependencies()):
-            unsure.update(node.outputs)
+    restate_declarations(graph, unsure := with_dependents(graph, changed))
     for value, declared in zip(graph.outputs, graph.declared_outputs, strict=True):
         if value in unsure and value.info.shape is None and declared.type.HasField("tensor_type"):
             declared.type.tensor_type.ClearField("shape")

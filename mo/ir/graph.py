@@ -38,6 +38,20 @@ class Input:
     declared: onnx.ValueInfoProto
     default: Tensor | None = None
 
+    @property
+    def name(self) -> str:
+        return self.declared.name
+
+    @property
+    def dtype(self) -> int:
+        """0 for an input that is no tensor."""
+        return self.declared.type.tensor_type.elem_type
+
+    @property
+    def shape(self) -> list[DeclaredDim] | None:
+        """Sizes, names, and None for a dynamic size without a name. None if the rank is not declared."""
+        return declared_dims(self.declared.type)
+
 
 class _Sink(Op, register=False):
     """Reads a graph's outputs, which makes being an output a use like any other."""
@@ -68,6 +82,11 @@ class Graph(DiGraph):
     def outputs(self) -> list[Value]:
         return self.sink.inputs
 
+    @property
+    def output_names(self) -> list[str]:
+        """As they will be written, whatever the values are called."""
+        return [declared.name for declared in self.declared_outputs]
+
     # Building
 
     def add_input(self, name: str, dtype: Any, shape: Sequence[DeclaredDim] | None) -> Value:
@@ -82,7 +101,7 @@ class Graph(DiGraph):
     def fresh_input_infos(self) -> list[Info]:
         """What the main graph's declarations say, in new symbols of which nothing is proved yet."""
         self.model.sizes = {}
-        taken = {dim for entry in self.inputs for dim in declared_dims(entry.declared.type) or ()}
+        taken = {dim for entry in self.inputs for dim in entry.shape or ()}
         return [self._declared_info(entry.declared, taken) for entry in self.inputs]
 
     def _declared_info(self, declared: onnx.ValueInfoProto, taken: Container[DeclaredDim] = ()) -> Info:
@@ -189,7 +208,7 @@ class Graph(DiGraph):
 
     def remove_input(self, name: str) -> None:
         """No output may depend on it; within an edit, by the time that ends."""
-        entry = self.inputs[_position(name, [entry.declared.name for entry in self.inputs], "input")]
+        entry = self.inputs[_position(name, [entry.name for entry in self.inputs], "input")]
         if not self.is_being_edited:
             self.remove_unused()
             if entry.value.uses:
@@ -198,7 +217,7 @@ class Graph(DiGraph):
 
     def remove_output(self, name: str) -> None:
         ends = list(zip(self.outputs, self.declared_outputs, strict=True))
-        del ends[_position(name, [end.name for end in self.declared_outputs], "output")]
+        del ends[_position(name, self.output_names, "output")]
         self.clear_outputs()
         for value, declared in ends:
             self.add_output(value, declared)
@@ -304,8 +323,8 @@ class Graph(DiGraph):
         """The input, output, constant or tensor of this name. Those of bodies are not looked at."""
         values = [*self.constants(), *(value for node in self for value in node.outputs)]
         known = {value.name: value for value in values if value.name}
-        known.update(zip((end.name for end in self.declared_outputs), self.outputs, strict=True))
-        known.update({entry.declared.name: entry.value for entry in self.inputs})
+        known.update(zip(self.output_names, self.outputs, strict=True))
+        known.update({entry.name: entry.value for entry in self.inputs})
         if name not in known:
             raise UsageError(f"no tensor is named {name!r}{suggestion(name, known)}")
         known[name].label = name  # it may be several outputs, and this one is meant

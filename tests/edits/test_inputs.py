@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 
 import mo
@@ -94,3 +95,44 @@ def test_an_input_with_a_default_takes_no_batch(convert):
 def test_errors(options, message):
     with pytest.raises(mo.UsageError, match=message):
         mo.optimize(parse("(float[N,3] a, int32[2] k) => (y) { y = Gather(a, k) }"), **options)
+
+
+@pytest.mark.parametrize("shape", ["x[2,7]", "x[2,w]"])
+@pytest.mark.parametrize(
+    "node",
+    [
+        """If(c) <then_branch = a () => (float[2,4] p) { p = Sin(x) },
+                  else_branch = b () => (float[2,4] q) { q = Neg(x) }>""",
+        "Scan <num_scan_inputs = 1, body = b (float[4] r) => (float[4] p) { p = Sin(r) }> (x)",
+        """Loop(one, , x) <body = b (int64 i, bool go, float[2,4] r) => (bool on, float[2,4] p) {
+            on = Identity(go)  p = Sin(r) }>""",
+    ],
+    ids=["If", "Scan", "Loop"],
+)
+def test_bodies_do_not_keep_the_old_sizes(convert, normal, node, shape):
+    text = f"(float[2,4] x, bool c) => (float[2,4] y) {{ y = {node} }}"
+    result, x = convert(text, {"one": np.int64(1)}, input=shape, skip="loops"), normal(2, 7)
+    onnx.checker.check_model(result.model, full_check=True)
+    result.gives([np.sin(x)], x=x, c=np.array(True))
+
+
+SEQUENCE = "(float[2,4] x) => (seq(float[2,4]) y) { s = SequenceConstruct(x)  y = SequenceInsert(s, x) }"
+
+
+def test_a_sequence_does_not_keep_the_old_sizes(convert):
+    onnx.checker.check_model(convert(SEQUENCE, input="x[2,7]").model, full_check=True)
+
+
+@pytest.mark.parametrize("options", [{"input": "s[2,4]"}, {"output": "y{f16}"}, {"layout": "y(nc->cn)"}])
+def test_what_only_a_tensor_can_take(convert, options):
+    with pytest.raises(mo.UsageError, match="is not a tensor"):
+        convert(SEQUENCE, **options)
+
+
+def test_the_batch_changes_wherever_its_name_stands(convert):
+    text = "(float[N,4] x, float[2,N,4] state) => (y) { y = Add(x, state) }"
+    assert convert(text, batch=3, layout="nc,tbc").inputs == {"x": [3, 4], "state": [2, 3, 4]}
+
+
+def test_a_dynamic_batch_is_not_tied_to_another_size(convert):
+    assert convert("(float[1,batch] x) => (y) { y = Relu(x) }", batch="?").inputs == {"x": ["batch_2", "batch"]}

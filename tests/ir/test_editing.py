@@ -177,3 +177,17 @@ def test_an_operator_gets_the_outputs_that_it_must_have(graph):
     with graph.edit() as build:
         build.replace(graph.value("y"), build.TopK(graph.value("x"), [1]))
     np.testing.assert_array_equal(run(mo.to_proto(graph), {"x": X})[0], X[:, -1:])
+
+
+def test_bodies_take_on_the_new_type_and_shape():
+    graph = mo.load(parse(BRANCHES.replace("acme.Mix", "Abs").replace("Mul(r, two)", "Sin(r)")))
+    with graph.edit() as build:
+        build.replace(r := graph.value("r"), build.Cast(build.Concat(r, r, axis=1), to=onnx.TensorProto.DOUBLE))
+    onnx.checker.check_model(mo.to_proto(graph), full_check=True)
+
+
+def test_the_declared_interface():
+    graph = mo.optimize(mo.load(parse("(float[n,4,?] x) => (y) { y = Identity(x) }")))
+    [entry] = graph.inputs
+    assert (entry.name, entry.dtype, entry.shape) == ("x", onnx.TensorProto.FLOAT, ["n", 4, None])
+    assert graph.output_names == ["y"]

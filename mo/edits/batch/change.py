@@ -37,7 +37,7 @@ def change_batch(graph: Graph, axes: Mapping[str, int], old_size: int) -> dict[s
     """The named inputs already declare their new batch along `axes`. Returns the axis of each batched output."""
     samples = {}
     for entry in graph.inputs:
-        if (axis := axes.get(entry.declared.name)) is not None:
+        if (axis := axes.get(entry.name)) is not None:
             sample = graph.add("Gather", [entry.value, graph.constant(np.zeros(old_size, np.int64))], {"axis": axis})
             graph.replace(entry.value, sample.output)
             samples[sample.output] = entry.value, Position(axis)
