@@ -15,7 +15,7 @@ _MODEL = "an ONNX, Paddle, OpenVINO, TensorFlow or TensorFlow Lite model"
 _EXAMPLES = """examples:
   mo convert model.onnx -o small.onnx
   mo convert inference/ -o ocr.onnx --input 'x[batch,3,48,width]' --opset 21
-  mo --input_model model.onnx --output_dir out --mean_values [124,117,104]
+  mo --input-model model.onnx --output-dir out --mean-values '[124,117,104]'
 
 exit status: 0 success, 1 failed verification, 2 bad input or usage, 3 a bug in mo"""
 _SUFFIXES = {"onnx": ".onnx", "openvino": ".xml"}
@@ -23,9 +23,19 @@ _COMMANDS = ("convert", "merge", "infer", "inspect", "verify", "bench", "rules",
 _TRUTH = {"true": True, "false": False}
 
 
+class _Stored(argparse.Action):
+    """A flag that takes a list adds to it when it is repeated, where argparse would silently keep only the last."""
+
+    def __call__(self, parser: object, namespace: object, values: object, option_string: str | None = None) -> None:
+        takes_list = str(self.metavar).endswith((",...", "SPEC", "SHAPES", "VALUES"))
+        earlier = getattr(namespace, self.dest) if takes_list else None
+        setattr(namespace, self.dest, f"{earlier},{values}" if earlier else values)
+
+
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **settings)
+        self.register("action", None, _Stored)
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}; see `{self.prog} --help`")
@@ -225,6 +235,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
             if arguments.compress_to_fp16 not in (None, halves := arguments.data_type == "FP16"):
                 raise UsageError(f"--data-type {arguments.data_type} conflicts with --compress-to-fp16: give one")
             arguments.compress_to_fp16 = halves
-        if (arguments.output or "").lower().endswith(".onnx") and not (arguments.destination or arguments.output_dir):
+        names_place = arguments.destination or arguments.output_dir
+        if (arguments.output or "").lower().endswith(tuple(_SUFFIXES.values())) and not names_place:
             raise UsageError(f"--output names tensors; to name the file, use -o {arguments.output}")
     return arguments

@@ -2,6 +2,7 @@ import dataclasses
 import json
 import os
 import re
+import shlex
 from pathlib import Path
 
 import onnx
@@ -70,6 +71,9 @@ def test_where_the_result_goes(mo, line, written):
         ("convert model.onnx -m model.onnx", "name one model"),
         ("convert model.onnx out.onnx", "'out.onnx' is not expected"),
         ("convert model.onnx -o .", "would replace the model"),
+        ("-m model.onnx -n model", "would replace the model"),
+        ("convert model.onnx --output a.xml", "use -o a.xml"),
+        ("convert model.onnx --mean_values [x]", "--mean-values: "),
         ("convert model.onnx -o a.onnx --output_dir b", "conflict"),
         ("convert model.onnx -o a.onnx -n b", "conflict"),
         ("convert model.onnx -o model.onnx/a.onnx", "model.onnx is not a folder"),
@@ -96,6 +100,11 @@ def test_a_harmless_retired_flag_only_warns(mo):
 
 def test_every_option_is_a_flag():
     assert {field.name for field in dataclasses.fields(Options)} <= vars(parse_arguments(["convert", "m"])).keys()
+
+
+def test_a_repeated_flag_adds_to_its_list():
+    given = parse_arguments(shlex.split("convert m --input a[1] --skip p --input b[2] --skip q --opset 9 --opset 13"))
+    assert (given.input, given.skip, given.opset) == ("a[1],b[2]", "p,q", 13)
 
 
 def test_underscores_change_in_flags_but_not_in_values():
