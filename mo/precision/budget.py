@@ -67,7 +67,7 @@ def meeting_budget(
 
 def _fewest(attempt: Callable[[int], Outcome], most: int, budget: float) -> Outcome | None:
     """Bisects for the least count from 1 to `most` that meets the budget."""
-    if not most or worst(found := attempt(most)) > budget:
+    if most < 1 or worst(found := attempt(most)) > budget:
         return None
     fails, meets = 0, most
     while meets - fails > 1:

@@ -15,7 +15,7 @@ import numpy as np
 
 from mo.ir import Array, ArrayTensor, Builder, Node, Tensor, Value, dtypes
 from mo.precision.calibration import Calibration, Channels
-from mo.precision.layers import Replacement, on_grid, weights_of, with_inputs
+from mo.precision.layers import Replacement, lacks_integer_kernel, on_grid, weights_of, with_inputs
 from mo.precision.rounding import Grid, int8_scales, paired_peaks, sum_keeping_codes
 from mo.precision.spool import Spool
 
@@ -36,11 +36,15 @@ def integer_region(nodes: Iterable[Node]) -> list[Node]:
     """Of nodes in their order, the convolutions, and those that read only what the region makes."""
     region, made = [], set[Value]()
     for node in nodes:
-        is_between = node.kind in _BETWEEN and len(node.outputs) == 1 and made.issuperset(node.inputs)
+        is_between = _fits_between(node) and made.issuperset(node.inputs)
         if (is_between or _is_convolution(node)) and all(map(_channel_count, _ends(node))):
             region.append(node)
             made.add(_result(node))
     return region
+
+
+def _fits_between(node: Node) -> bool:
+    return node.kind in _BETWEEN and len(node.outputs) == 1 and not lacks_integer_kernel(node)
 
 
 def _is_convolution(node: Node) -> bool:
@@ -96,7 +100,7 @@ def _gains(region: list[Node], channels: Mapping[Value, Channels]) -> dict[Value
     tied, fixed = nx.utils.UnionFind(value for node in region for value in _ends(node)), set()
     for node in region:
         ends = _ends(node)
-        if node.kind == "Concat" or (node.kind != "Conv" and len(set(map(_channel_count, ends))) > 1):
+        if node.kind == "Concat" or (node.kind != "Conv" and len({(x.rank, _channel_count(x)) for x in ends}) > 1):
             fixed.update(ends)
         elif node.kind != "Conv":
             tied.union(*ends)

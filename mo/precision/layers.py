@@ -105,7 +105,8 @@ def apply(plan: Plan, nodes: Mapping[Node, Node], graph: Graph) -> None:
     """Replace the planned layers in `graph`. `nodes` gives the node there for each of the plan's."""
     constants: dict[Tensor, Value] = {}
     builders = {scope: SharingBuilder(scope, constants) for scope in graph.scopes()}
-    floats = [node for layer, node in nodes.items() if layer not in plan and weights_of(node, fewest=1)]
+    others = [node for layer, node in nodes.items() if layer not in plan]
+    floats = [node for node in others if weights_of(node, fewest=1) or _pools_floats(node)]
     for layer, replacement in plan.items():
         node = nodes[layer]
         build = builders[node.graph]
@@ -119,6 +120,16 @@ def apply(plan: Plan, nodes: Mapping[Node, Node], graph: Graph) -> None:
     for node in floats:
         _keep_in_float(node, builders[node.graph])
     graph.remove_unused()
+
+
+def lacks_integer_kernel(node: Node) -> bool:
+    """onnxruntime's integer AveragePool refuses dilations, even of 1, and miscounts a window that overhangs."""
+    miscounts = node.attrs.get("ceil_mode") and node.attrs.get("count_include_pad")
+    return node.kind == "AveragePool" and bool(miscounts or "dilations" in node.attrs)
+
+
+def _pools_floats(node: Node) -> bool:
+    return lacks_integer_kernel(node) and not is_dequantized(node.inputs[0])
 
 
 def _keep_in_float(node: Node, build: Builder) -> None:

@@ -10,7 +10,7 @@ from mo.errors import UsageError
 from mo.execution.runtime import Runtime
 from mo.execution.supplied import read_feed, supplied_runs
 from mo.execution.trials import NoTrialError
-from mo.ir import Graph
+from mo.ir import Graph, Node
 from mo.ir.provenance import name_nodes
 from mo.options import Options, listed
 from mo.precision.budget import Outcome, meeting_budget, outcome_of, worst
@@ -59,11 +59,11 @@ def _measured(scheme: Scheme, runner: Runner, samples: Samples) -> tuple[Outcome
     graph, budget = scheme.graph, scheme.request.max_error
     runner.progress("measuring the loss")
     outcome = outcome_of(scheme, Exceptions(), runner, samples)
-    if not scheme.plan:
-        return outcome, []
     if budget is not None and worst(outcome) > budget:
         harms = ranked(graph, scheme.plan, samples.feeds[:_MOST_RANKING_FEEDS], runner, len(scheme.plan))
         return meeting_budget(scheme, [harm.layers[0] for harm in harms], budget, outcome, runner, samples), harms
+    if not scheme.plan:
+        return outcome, []
     feeds = samples.feeds[: _MOST_RANKING_FEEDS if has_bodies(graph) else 1]
     work = len(feeds) * sum(value.const.size for value in graph.constants() if value.const)
     return outcome, ranked(graph, scheme.plan, feeds, runner, max(_RANKING_WORK // work, _FEWEST_RANKING_RUNS))
@@ -85,6 +85,11 @@ def _loss(scheme: Scheme, outcome: Outcome, harms: list[Harm]) -> Loss:
     return Loss(mode, lowered, kept, outputs=outcome.outputs, layers=list(map(layer_loss, harms)))
 
 
+def _draws(node: Node) -> bool:
+    """An operator of another domain calls itself random merely because it is unknown."""
+    return not node.bodies and not node.op.domain and node.op.is_random(node)
+
+
 def _warnings(scheme: Scheme, loss: Loss, harms: list[Harm]) -> list[str]:
     request, notes = scheme.request, []
     if not scheme.plan:
@@ -93,6 +98,8 @@ def _warnings(scheme: Scheme, loss: Loss, harms: list[Harm]) -> list[str]:
         notes.append("convolutions store their weights in int8, but compute in int8 only with --calibrate")
     if request.max_error is not None and loss.inputs == "generated":
         notes.append("--max-error was judged on generated inputs; give real ones with --verify-with or --calibrate")
+    if loss.outputs and (drawing := [node.name for node in scheme.graph.walk() if _draws(node)]):
+        notes.append(f"the measured loss includes what differs from run to run, as these are random: {listed(drawing)}")
     if idle := [node.name for harm in harms if not harm.error for node in harm.layers if node.graph.parent]:
         notes.append(f"the inputs may not reach these layers, whose loss would then be unmeasured: {listed(idle)}")
     return notes

@@ -44,7 +44,7 @@ def requested(options: Options) -> PrecisionOptions | None:
     if mode not in _LEAST_OPSETS:
         raise UsageError(f"--precision must be fp16, int8 or int4, not {mode!r}")
     if options.compress_to_fp16:
-        raise UsageError("--precision conflicts with --compress_to_fp16")
+        raise UsageError("--precision conflicts with --compress-to-fp16")
     return PrecisionOptions(mode, _feed_sources(options.calibrate), options.max_error, keep, options.fp16_io)
 
 

@@ -23,6 +23,8 @@ class Harm(NamedTuple):
 
 def ranked(graph: Graph, plan: Plan, feeds: Sequence[Arrays], runner: Runner, most_runs: int) -> list[Harm]:
     """The most harmful first. If there are more layers than runs, neighbours are tried together."""
+    if not plan:
+        return []
     layers, harms = list(plan), []
     groups = np.array_split(np.arange(len(layers)), min(most_runs, len(layers)))
     with runner.loaded(_switchable(graph, plan)) as model:

@@ -73,3 +73,22 @@ def test_joined_channels(lower, block, feeds):
     result = lower(text, block, "int8", calibrate=feeds[:3])
     assert result.kernels()["QLinearConcat"] == 1
     assert result.error(**feeds[0]) < 0.05
+
+
+@pytest.mark.parametrize("form", ["dilations = [1,1]", "dilations = [2,2]", "ceil_mode = 1, count_include_pad = 1"])
+def test_pooling_that_onnxruntime_cannot_do_in_integers(lower, feeds, normal, form):
+    text = f"""(float[N,8,H,W] x) => (y) {{
+        a = Conv(x, u)
+        p = AveragePool<kernel_shape = [3,3], strides = [2,2], pads = [1,1,1,1], {form}>(a)
+        y = Conv(p, v) }}"""
+    weights = {"u": np.eye(8, dtype=np.float32)[..., None, None] + normal(8, 8, 1, 1) / 99, "v": normal(4, 8, 1, 1)}
+    result = lower(text, weights, "int8", 19, calibrate=feeds)
+    assert result.error(**feeds[0]) < 0.04 and result.kernels()["QLinearConv"] == 2
+
+
+def test_a_sum_whose_operands_have_their_channels_on_different_axes(lower, normal):
+    text = "(float[1,8,8,8] x, float[1,8,8] z) => (y) { a = Conv(x, u)  b = Conv(z, v)  y = Add(a, b) }"
+    sizes = np.geomspace(0.1, 1, 8, dtype=np.float32)[:, None, None]
+    feed = {"x": normal(1, 8, 8, 8), "z": normal(1, 8, 8)}
+    weights = {"u": normal(8, 8, 1, 1) * sizes[..., None], "v": normal(8, 8, 1) * sizes}
+    assert lower(text, weights, "int8", calibrate=[feed]).error(**feed) < 0.04

@@ -158,3 +158,14 @@ RAMP = np.arange(8.0) - 3.5
 )
 def test_the_measure(want, got, error):
     assert output_losses([{"y": want}], [{"y": got}])[0].error == pytest.approx(error)
+
+
+def test_a_budget_holds_where_there_is_no_layer_to_keep(lower):
+    with pytest.raises(mo.VerificationError, match="cannot be met"):
+        lower("(float[64] x) => (y) { y = Sin(x) }", {}, "fp16", fp16_io=True, max_error=1e-6)
+
+
+def test_a_loss_that_includes_random_numbers_says_so(lower, normal):
+    text = "(float[N,64] x) => (y) { a = MatMul(x, w)  [noise] r = RandomNormalLike(a)  y = Add(a, r) }"
+    warnings = lower(text, {"w": normal(64, 64)}, "int8", verify=True).conversion.warnings
+    assert any("are random: 'noise'" in warning for warning in warnings)
