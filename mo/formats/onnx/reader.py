@@ -39,14 +39,21 @@ def read_onnx(path: Path, *, literal: bool = False) -> Graph:
 
 
 def _parse(data: bytes) -> onnx.ModelProto:
+    is_valid = _has_valid_text(data)  # first, so that the two copies are not in memory at once
     proto = onnx.ModelProto.FromString(data)
     if not proto.HasField("graph"):
         raise FramingError("it has no graph")
+    if not is_valid:
+        raise FramingError("a name in it is not valid UTF-8")
+    return proto
+
+
+def _has_valid_text(data: bytes) -> bool:
     try:
         _strict_model().FromString(data)
-    except DecodeError as error:
-        raise FramingError("a name in it is not valid UTF-8") from error
-    return proto
+    except DecodeError:
+        return False
+    return True
 
 
 @cache

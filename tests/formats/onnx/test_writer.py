@@ -18,8 +18,8 @@ def graph_of(weights):
 
 
 @pytest.mark.parametrize("external_data", [False, True])
-def test_weights_smaller_and_larger_than_a_batch_arrive_whole(tmp_path, monkeypatch, external_data):
-    monkeypatch.setattr("mo.formats.streaming.CHUNK_BYTES", 5000)
+def test_weights_smaller_and_larger_than_a_chunk_arrive_whole(tmp_path, monkeypatch, external_data):
+    monkeypatch.setattr("mo.ir.tensor.CHUNK_BYTES", 5000)
     rng = np.random.default_rng(0)
     weights = {f"w{at}": rng.standard_normal(size, "f") for at, size in enumerate([320, 301, 20000, 999, 16384] * 3)}
     writer.write_onnx(graph_of(weights), tmp_path / "m.onnx", external_data=external_data)
