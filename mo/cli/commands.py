@@ -10,13 +10,12 @@ from pathlib import Path
 
 from mo.cli import terminal, views
 from mo.cli.destinations import destination, folder_destination, report_destination
-from mo.edits import asks_for_edits
 from mo.errors import Error, UsageError
 from mo.formats.loading import read_annotated, read_model
 from mo.formats.onnx.writer import save_onnx
 from mo.formats.staging import staged
 from mo.ir.inference import infer_graph
-from mo.options import Options
+from mo.options import Options, asks_for_edits
 from mo.pipeline import convert as pipeline
 from mo.pipeline.extensions import load_extensions
 from mo.pipeline.folders import copy_other_files, models_in, options_by_model

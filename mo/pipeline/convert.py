@@ -14,14 +14,13 @@ from typing import TYPE_CHECKING
 import onnx
 
 from mo import catalogue
-from mo.edits import asks_for_edits, names_tensors
 from mo.errors import ModelError, UsageError, VerificationError
 from mo.formats.loading import ModelLike, read_model
 from mo.formats.saving import Writer, writer_for
 from mo.formats.staging import staged
 from mo.ir import Graph
 from mo.ir.provenance import Origins, name_nodes
-from mo.options import Options, names
+from mo.options import Options, asks_for_edits, names, names_tensors
 from mo.pipeline.advice import explanations, hints_of, warnings_of
 from mo.pipeline.dumping import Dump
 from mo.pipeline.job import Job, Step

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mo.edits.reference import Reference
 from mo.ir import Graph
 from mo.options import Options
-from mo.precision.loss import Loss
 from mo.rewriting.rule import Settings
 from mo.rewriting.trace import Trace
+
+if TYPE_CHECKING:
+    from mo.precision.loss import Loss
 
 
 @dataclass

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mo.edits import asks_for_edits
 from mo.edits.merging import Chain, Wiring, merge
 from mo.edits.reference import Reference
 from mo.errors import VerificationError
@@ -16,7 +15,7 @@ from mo.flags.syntax import items_of, name_pairs
 from mo.formats.loading import read_model
 from mo.ir import Graph
 from mo.ir.inference import infer_graph
-from mo.options import Options
+from mo.options import Options, asks_for_edits
 from mo.pipeline.convert import convert
 from mo.pipeline.result import Conversion
 from mo.verification.baseline import Baseline

@@ -6,13 +6,16 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import onnx
 
 from mo.ir import Graph, dtypes
 from mo.ir.type_protos import declared_dims, read_type
-from mo.precision.loss import Loss
 from mo.verification.verdict import Verdict
+
+if TYPE_CHECKING:
+    from mo.precision.loss import Loss
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ def _rewrite(job: Job) -> None:
 def _avoided(graph: Graph, options: Options) -> frozenset[str]:
     avoided = frozenset(names(options.avoid))
     if options.compress_to_fp16 and "Cast" in avoided:
-        raise UsageError("--compress_to_fp16 conflicts with --avoid Cast: it puts a Cast behind each weight")
+        raise UsageError("--compress-to-fp16 conflicts with --avoid Cast: it puts a Cast behind each weight")
     if strange := avoided - registered_ops().keys():
         known = {kind_of(schema.domain, schema.name) for schema in onnx.defs.get_all_schemas()}
         known.update(registered_ops(), (node.kind for node in graph.walk()))

@@ -39,9 +39,9 @@ def test_a_folder_is_paddle_only_if_it_holds_a_paddle_model(tmp_path):
     assert format_of(tmp_path) == "Paddle"
 
 
-def test_other_formats_are_not_imported(tmp_path):
+def test_other_formats_and_the_quantizer_are_not_imported(tmp_path):
     onnx.save(onnx.ModelProto.FromString(MODEL), tmp_path / "m.onnx")
     script = "import mo, sys; mo.convert_model('m.onnx', 'out.onnx', verify=False); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split()
     assert "mo.formats.onnx" in modules
-    assert not {"mo.formats.paddle", "mo.formats.openvino"} & set(modules)
+    assert not {"mo.formats.paddle", "mo.formats.openvino", "mo.formats.tf_common", "mo.precision"} & set(modules)
