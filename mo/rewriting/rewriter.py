@@ -49,6 +49,7 @@ class Rewriter:
         self._stage = Stage.FOLD
         self._touched: OrderedDict[Node, None] = OrderedDict()  # a queue that holds no node twice
         self._stale: set[Node] = set()  # more is known of their inputs than when they were inferred
+        self._idle: set[Node] = set()  # no rule in use applied to them, and nothing has changed since
         runaway = len(self.trace.steps) + _STEPS_PER_NODE * (sum(map(len, graph.scopes())) + 100)
         self._most_steps = runaway if settings.most_steps is None else min(settings.most_steps, runaway)
 
@@ -59,6 +60,7 @@ class Rewriter:
             self._stage = stage
             new = frozenset(earlier for earlier in Stage if earlier <= stage) - active
             active |= new
+            self._idle.clear()
             self._sweep(new, active)
             self.trace.after_stage(stage.name.lower())
         # A change deep inside a long pattern is beyond the worklist's reach.
@@ -67,6 +69,7 @@ class Rewriter:
 
     def finish(self) -> None:
         self._stage = Stage.FINISH
+        self._idle.clear()
         self._sweep(frozenset({Stage.FINISH}), frozenset({Stage.FOLD, Stage.FINISH}))
         self.trace.exhausted = self.settings.most_steps is None and len(self.trace.steps) >= self._most_steps
 
@@ -81,7 +84,9 @@ class Rewriter:
         woken: set[Node] = set()
         for node in order:
             ahead.discard(node)
-            if node.alive:
+            if node.alive and node not in self._idle:
+                if everywhere == where_touched:
+                    self._idle.add(node)  # until a change shows otherwise
                 self._visit(node, where_touched if node in woken else everywhere)
             while self._touched:
                 touched, _ = self._touched.popitem(last=False)
@@ -103,6 +108,7 @@ class Rewriter:
         for value, info in zip(node.outputs, infer_in_scope(node), strict=True):
             if (better := value.info.refined(info)) is not value.info:
                 value.info = better
+                self._idle.clear()
                 self._wake(affected := readers(value))
                 self._stale.update(affected)
 
@@ -153,6 +159,7 @@ class Rewriter:
             trace.steps.append((rule.name, _place(node)))
         commit.apply()
         self.changes += 1
+        self._idle.clear()
         self.merged_sizes |= commit.merged_sizes
         trace.grown = max(trace.grown + build.growth, 0)
         trace.assumed.update(dict.fromkeys(build.assumed))
