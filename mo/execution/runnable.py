@@ -12,8 +12,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import onnx
 from google.protobuf.message import EncodeError
+from numpy.typing import ArrayLike
 
 from mo.execution.arrays import Arrays
 from mo.execution.frameworks import ONNXRUNTIME
@@ -129,6 +131,10 @@ def _real_file(model: Path, location: str | bytes) -> Path:
         return model.resolve()
     beside = model.parent / (location := os.fsdecode(location))
     return (beside if beside.is_file() else model.resolve().parent / location).resolve()
+
+
+def constant_node(name: str, value: ArrayLike) -> onnx.NodeProto:
+    return onnx.helper.make_node("Constant", [], [name], value=onnx.numpy_helper.from_array(np.asarray(value)))
 
 
 def scopes(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx.helper import make_node, make_tensor_value_info
 
-from mo.execution.runnable import Runnable
+from mo.execution.runnable import Runnable, constant_node
 from mo.ir import Graph, Node, dtypes
 from mo.symbolic import Dim, at_least, equal
 
@@ -69,7 +69,7 @@ class Branches:
         graph.node.append(make_node("Identity", [flags], [TAKEN]))
         graph.output.append(self._declared(TAKEN))
         for name, array in ((_NONE, np.zeros(len(self.all), bool)), (_NUMBERS, np.arange(len(self.all)))):
-            graph.node.insert(0, _constant(name, array))
+            graph.node.insert(0, constant_node(name, array))
         return traced
 
     def _trace(self, graph: onnx.GraphProto, body: _Body, flags: str) -> str:
@@ -83,7 +83,7 @@ class Branches:
             if owner := next((by_name[name] for name in node.output if name in by_name), in_place):
                 raised.append(self._trace_owner(node, owner))
         if body.number is not None:
-            graph.node.append(_constant(number := next(self._labels), np.array(body.number)))
+            graph.node.append(constant_node(number := next(self._labels), np.array(body.number)))
             raised[0] = self._add(graph, "Equal", _NUMBERS, number)
         for more in raised:
             flags = self._add(graph, "Or", flags, more)
@@ -109,10 +109,6 @@ class Branches:
 
     def _declared(self, name: str) -> onnx.ValueInfoProto:
         return make_tensor_value_info(name, dtypes.BOOL, [len(self.all)])
-
-
-def _constant(name: str, array: np.ndarray) -> onnx.NodeProto:
-    return make_node("Constant", [], [name], value=onnx.numpy_helper.from_array(array))
 
 
 def _condition(node: Node, attribute: str) -> Dim:

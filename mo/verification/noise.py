@@ -8,20 +8,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from itertools import count
-from typing import Any
 
 import numpy as np
 import onnx
 from onnx.helper import make_node
 
 from mo.execution.arrays import Arrays
-from mo.execution.runnable import Runnable, scopes
+from mo.execution.runnable import Runnable, constant_node, scopes
 from mo.ir import Graph, Node, dtypes
 from mo.symbolic import is_opaque
 
 # Relative errors: a few units in the last place, as summing in another order gives.
 _JITTER = {dtypes.FLOAT16: 1e-3, dtypes.FLOAT: 1e-6, dtypes.DOUBLE: 2e-15}
-_FREQUENCY = "mo_noise_frequency"  # an input, which makes each run err in its own way
+_NOISE = "mo_noise"  # begins the names that all the errors share
+_FREQUENCY = f"{_NOISE}/frequency"  # an input, which makes each run err in its own way
 _EXACT = frozenset(
     "Abs Clip Dropout Identity Max MaxPool Min Neg ReduceMax ReduceMin Relu TopK Where If Loop Scan".split()  # noqa: SIM905
 )
@@ -69,18 +69,25 @@ def jittered(model: Runnable, values: Mapping[str, int], coarse: bool = False) -
     `coarse` errors are as large as float16's.
     """
     noisy, seeds = model.copy(), count(1)
+    shared = [constant_node(f"{_NOISE}/{name}", np.float32(number)) for name, number in (("zero", 0), ("half", 0.5))]
+    for dtype in dict.fromkeys(values.values()):
+        most = np.float32(2 * _JITTER[dtypes.FLOAT16 if coarse else dtype])
+        one = np.ones((), dtypes.to_numpy(dtype))
+        shared += [constant_node(f"{_NOISE}/most{dtype}", most), constant_node(f"{_NOISE}/one{dtype}", one)]
     for graph in reversed(list(scopes(noisy.proto.graph))):  # bodies first, as their owners are copied
         nodes = []
         for node in graph.node:
             nodes.append(node)
-            if node.op_type == "InstanceNormalization" and (dtype := values.get(node.output[0])):
-                nodes[-1:] = _with_shifted_bias(node, dtype)
+            if node.op_type == "InstanceNormalization" and node.output[0] in values:
+                nodes[-1:] = _with_shifted_bias(node, values[node.output[0]])
                 node = nodes[-1]
             for at, name in enumerate(node.output):
-                if dtype := values.get(name):
+                if name in values:
                     node.output[at] = exact = f"{name}/mo_exact"
-                    nodes += _jitter(exact, name, dtype, _JITTER[dtypes.FLOAT16 if coarse else dtype], next(seeds))
+                    nodes += _jitter(exact, name, values[name], next(seeds))
         graph.CopyFrom(_with_nodes(graph, nodes))
+    for node in shared:
+        noisy.proto.graph.node.insert(0, node)
     noisy.proto.graph.input.append(onnx.helper.make_tensor_value_info(_FREQUENCY, dtypes.FLOAT, []))
     return noisy
 
@@ -89,9 +96,8 @@ def _with_shifted_bias(node: onnx.NodeProto, dtype: int) -> list[onnx.NodeProto]
     """onnxruntime adds the bias to mean / deviation, which is huge in a flat channel. A bias of 0 hides that error."""
     y, bias = node.output[0], node.input[2]
     node.output[0], node.input[2] = f"{y}/mo_shifted", f"{y}/mo_bias"
-    shift = onnx.numpy_helper.from_array(np.array(0.3, dtypes.to_numpy(dtype)))
     return [
-        make_node("Constant", [], [f"{y}/mo_shift"], value=shift),
+        constant_node(f"{y}/mo_shift", np.array(0.3, dtypes.to_numpy(dtype))),
         make_node("Add", [bias, f"{y}/mo_shift"], [node.input[2]]),
         node,
         make_node("Sub", [node.output[0], f"{y}/mo_shift"], [y]),
@@ -103,43 +109,25 @@ def _with_nodes(graph: onnx.GraphProto, nodes: list[onnx.NodeProto]) -> onnx.Gra
     return onnx.GraphProto(**{**fields, "node": nodes})
 
 
-def _jitter(x: str, y: str, dtype: int, amplitude: float, seed: int) -> list[onnx.NodeProto]:
+def _jitter(x: str, y: str, dtype: int, seed: int) -> list[onnx.NodeProto]:
     """y = x * (1 + noise), unless x is all whole numbers, as a mask or a count is.
 
     The noise has the sign of a fast sine of x, since onnxruntime lacks the random operators at some opsets.
     """
+    nodes = [constant_node(offset := f"{x}/offset", np.float32(seed * 0.618 % 1))]
 
-    def number(value: float, element_type: int = dtypes.FLOAT) -> dict[str, Any]:
-        return {"value": onnx.numpy_helper.from_array(np.array(value, dtypes.to_numpy(element_type)))}
+    def add(kind: str, *inputs: str, **attributes: int) -> str:
+        nodes.append(make_node(kind, inputs, [output := f"{x}/{len(nodes)}"], **attributes))
+        return output
 
-    steps: list[tuple[str, list[str], str, dict[str, Any]]] = [
-        ("Cast", [x], "float", {"to": dtypes.FLOAT}),
-        ("Floor", ["float"], "floor", {}),
-        ("Less", ["floor", "float"], "inexact", {}),
-        ("Cast", ["inexact"], "flags", {"to": dtypes.FLOAT}),
-        ("ReduceSum", ["flags"], "count", {"keepdims": 0}),
-        ("Constant", [], "most", number(2 * amplitude)),
-        ("Min", ["count", "most"], "amplitude", {}),
-        ("Constant", [], "offset", number(seed * 0.618 % 1)),
-        ("Add", ["float", "offset"], "moved", {}),
-        ("Mul", ["moved", _FREQUENCY], "angle", {}),
-        ("Sin", ["angle"], "wave", {}),
-        ("Constant", [], "zero", number(0)),
-        ("Less", ["zero", "wave"], "rises", {}),  # false for an infinite x, whose sine is NaN
-        ("Cast", ["rises"], "bit", {"to": dtypes.FLOAT}),
-        ("Constant", [], "half", number(0.5)),
-        ("Sub", ["bit", "half"], "sign", {}),
-        ("Mul", ["sign", "amplitude"], "scaled", {}),
-        ("Cast", ["scaled"], "noise", {"to": dtype}),
-        ("Constant", [], "one", number(1, dtype)),
-        ("Add", ["noise", "one"], "factor", {}),
-    ]
-    names = {x: x, _FREQUENCY: _FREQUENCY}
-    nodes = [
-        make_node(kind, [names.get(name, f"{x}/{name}") for name in inputs], [f"{x}/{output}"], **attributes)
-        for kind, inputs, output, attributes in steps
-    ]
-    return [*nodes, make_node("Mul", [x, f"{x}/factor"], [y])]
+    wide = x if dtype == dtypes.FLOAT else add("Cast", x, to=dtypes.FLOAT)
+    inexact = add("Cast", add("Less", add("Floor", wide), wide), to=dtypes.FLOAT)
+    amplitude = add("Min", add("ReduceSum", inexact, keepdims=0), f"{_NOISE}/most{dtype}")
+    wave = add("Sin", add("Mul", add("Add", wide, offset), _FREQUENCY))
+    rises = add("Less", f"{_NOISE}/zero", wave)  # false for an infinite x, whose sine is NaN
+    noise = add("Mul", add("Sub", add("Cast", rises, to=dtypes.FLOAT), f"{_NOISE}/half"), amplitude)
+    factor = add("Add", noise if dtype == dtypes.FLOAT else add("Cast", noise, to=dtype), f"{_NOISE}/one{dtype}")
+    return [*nodes, make_node("Mul", [x, factor], [y])]
 
 
 def jittered_feed(feed: Arrays, rng: np.random.Generator) -> Arrays:
