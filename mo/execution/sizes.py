@@ -113,6 +113,7 @@ class SizeChooser:
         self._outputs = [dim for value in graph.outputs for dim in _shape_or_unknown(value)]
         self._shapes: Counter[Shape] = Counter(value.info.shape or () for node in graph for value in node.outputs)
         self._shapes.update(shapes)
+        self._draws = any(not node.op.domain and not node.bodies and node.op.is_random(node) for node in graph.walk())
         flags = (flag for node in graph for v in node.outputs if v.dtype == dtypes.BOOL for flag in v.dims or ())
         self._flags = [flag for flag in dict.fromkeys(flags) if isinstance(flag, Expr) and self._decided(flag)]
         self._conditions = [c for c in dict.fromkeys(self._gather(graph)) if all(map(self._decided, c.dims))]
@@ -217,9 +218,9 @@ class SizeChooser:
         return max(each, default=0), sum(n * times for n, times in zip(each, self._shapes.values(), strict=True))
 
     def decides_work(self) -> bool:
-        """Whether the inputs' sizes, and not their values, decide those of the outputs or of most tensors."""
+        """Whether the inputs' sizes, and not their values or chance, decide those of the outputs or of most tensors."""
         vague = sum(times for shape, times in self._shapes.items() if not all(map(self._decided, shape)))
-        return 4 * vague < self._shapes.total() or all(map(self._decided, self._outputs))
+        return all(map(self._decided, self._outputs)) or (4 * vague < self._shapes.total() and not self._draws)
 
     def by_name(self, sizes: Sizes) -> dict[str, int]:
         value = Evaluator(sizes)
