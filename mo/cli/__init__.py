@@ -34,6 +34,8 @@ def run(words: Sequence[str], *, own_process: bool = False) -> int:
         arguments = parse(words)
         if own_process:
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads costs more than they save
+            if arguments.command == "convert" and arguments.verify:
+                _start_onnxruntime()
         from mo.cli import commands
 
         status = commands.run(arguments)
@@ -48,6 +50,13 @@ def run(words: Sequence[str], *, own_process: bool = False) -> int:
             for line in traceback.format_exc().splitlines():
                 print(terminal.printable(line), file=sys.stderr)
         return _explain(error)
+
+
+def _start_onnxruntime() -> None:
+    from mo.execution.frameworks import ONNXRUNTIME
+    from mo.execution.worker import start_early
+
+    start_early(ONNXRUNTIME.module)
 
 
 def _explain(error: Exception) -> int:

@@ -19,6 +19,8 @@ _BOILERPLATE = re.compile(
 )
 _LONGEST_MESSAGE = 300  # characters; what follows is mostly a native stack trace
 
+_early: dict[str, subprocess.Popen[bytes]] = {}  # by module; one that is never taken ends when its input closes
+
 
 class RunError(Exception):
     """A framework did not load or run a model."""
@@ -45,7 +47,7 @@ class Worker:
         self._module = module
         self._lock = threading.Lock()  # `close` may come from another thread
         self._closed = False
-        self._process = self._start()
+        self._process = _early.pop(module, None) or _start(module)
 
     @property
     def alive(self) -> bool:
@@ -57,7 +59,7 @@ class Worker:
         with self._lock:
             if not self.alive and not self._closed:
                 self._stop()
-                self._process = self._start()
+                self._process = _start(self._module)
         process, start = self._process, monotonic()
         assert process.stdin and process.stdout
         try:
@@ -78,21 +80,27 @@ class Worker:
             self._closed = True
             self._stop()
 
-    def _start(self) -> subprocess.Popen[bytes]:
-        here = Path(__file__).absolute()
-        environment = {
-            **os.environ,
-            "ORT_DISABLE_TELEMETRY": "1",
-            "OPENBLAS_NUM_THREADS": "1",  # numpy only carries arrays there
-            "PYTHONPATH": os.pathsep.join([*filter(None, sys.path), str(here.parents[2])]),  # the same packages, and mo
-        }
-        command = [sys.executable, str(here.with_name("worker_main.py")), self._module]
-        pipe = subprocess.PIPE
-        return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
-
     def _stop(self) -> None:
         self._process.kill()
         self._process.wait()
         for pipe in filter(None, (self._process.stdin, self._process.stdout)):
             with suppress(OSError):  # a request was left half written
                 pipe.close()
+
+
+def start_early(module: str) -> None:
+    """Start the process of this module's next worker, which then does its imports while the caller does its own."""
+    _early[module] = _start(module)
+
+
+def _start(module: str) -> subprocess.Popen[bytes]:
+    here = Path(__file__).absolute()
+    environment = {
+        **os.environ,
+        "ORT_DISABLE_TELEMETRY": "1",
+        "OPENBLAS_NUM_THREADS": "1",  # numpy only carries arrays there
+        "PYTHONPATH": os.pathsep.join([*filter(None, sys.path), str(here.parents[2])]),  # the same packages, and mo
+    }
+    command = [sys.executable, str(here.with_name("worker_main.py")), module]
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)

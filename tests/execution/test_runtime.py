@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mo.execution import runnable
+from mo.execution import runnable, worker
 from mo.execution.frameworks import ONNXRUNTIME
 from mo.execution.runnable import Runnable
 from mo.execution.runtime import AbortedError, RunError, Runtime
@@ -65,3 +65,12 @@ def test_a_large_models_weights_are_mapped_by_the_worker(tmp_path, monkeypatch, 
     assert {weight.name for weight in model.arguments(None)[-1]} == {"a", "b"}
     with Runtime() as runtime:
         np.testing.assert_allclose(runtime.run(model, {"x": b})["y"], b @ a + b, atol=1e-4)
+
+
+def test_a_process_that_was_started_early_serves_one_runtime():
+    worker.start_early(ONNXRUNTIME.module)
+    early = worker._early[ONNXRUNTIME.module]
+    with Runtime() as first, Runtime() as second:
+        assert first.start(ONNXRUNTIME)._process is early
+        assert first.run(LOOP, turns(3))["y"] == -second.run(LOOP, turns(2))["y"]
+    assert early.poll() is not None
