@@ -47,7 +47,7 @@ class Worker:
         self._module = module
         self._lock = threading.Lock()  # `close` may come from another thread
         self._closed = False
-        self._process = _early.pop(module, None) or _start(module)
+        self._process = _early.pop(module) if module in _early else _start(module)
 
     @property
     def alive(self) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from itertools import count
+from typing import Any
 
 import numpy as np
 import onnx
@@ -116,7 +117,7 @@ def _jitter(x: str, y: str, dtype: int, seed: int) -> list[onnx.NodeProto]:
     """
     nodes = [constant_node(offset := f"{x}/offset", np.float32(seed * 0.618 % 1))]
 
-    def add(kind: str, *inputs: str, **attributes: int) -> str:
+    def add(kind: str, *inputs: str, **attributes: Any) -> str:
         nodes.append(make_node(kind, inputs, [output := f"{x}/{len(nodes)}"], **attributes))
         return output
 

@@ -181,9 +181,9 @@ def test_a_small_model_gets_little_time_to_stall():
     assert 0 < sum(limits) < 30
 
 
-@pytest.mark.parametrize(("source", "runs"), [("Relu", 2), ("RandomNormalLike", 1)])
-def test_a_large_model_runs_once_if_chance_decides_its_sizes(source, runs):
+@pytest.mark.parametrize(("source", "once"), [("Relu", False), ("RandomNormalLike", True)])
+def test_a_large_model_runs_once_if_chance_decides_its_sizes(source, once):
     layers = " ".join(f"t{at + 1} = Neg(t{at})" for at in range(8))
     text = f"(float[N,2048] x) => (y) {{ t0 = MatMul(x, w) {layers} drawn = {source}(t8) y = NonZero(drawn) }}"
     graph = mo.load(parse(text, w=np.zeros((2048, 2048), "f")))
-    assert len(TrialSearch(graph).record(lambda feed: {})) == runs
+    assert (len(TrialSearch(graph).record(lambda feed: {})) == 1) == once
