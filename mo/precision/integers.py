@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Container, Iterator, Mapping
 from typing import TypeAlias
 
@@ -18,6 +17,7 @@ from mo.precision.storage import fits_blocks, int4_table, int8_storage
 Calibrator: TypeAlias = Callable[[Mapping[Value, int], bool], Calibration]
 
 _SMALL_TABLE = 1 / 50  # of all weights; positions and token types take little room, and reach every token
+_MASKING = 1e9  # a magnitude that stands for infinity; beside it, all else would round to 0
 
 
 def integer_plan(
@@ -27,7 +27,7 @@ def integer_plan(
     calibrator: Calibrator | None,
     progress: Callable[[str], None],
 ) -> Plan:
-    nodes, spool = [node for node in graph.walk() if node not in kept and _has_finite_weights(node)], Spool()
+    nodes, spool = [node for node in graph.walk() if node not in kept and _has_ordinary_weights(node)], Spool()
     planned = dict(_products(list(filter(is_product, nodes)), request, calibrator, spool, progress))
     if calibrator and request.mode == "int8":
         region = integer_region(nodes)
@@ -41,8 +41,8 @@ def integer_plan(
     return {node: planned[node] for node in nodes if node in planned}
 
 
-def _has_finite_weights(node: Node) -> bool:
-    return all(math.isfinite(weight.derived(largest)) for weight in weights_of(node, fewest=1).values())
+def _has_ordinary_weights(node: Node) -> bool:
+    return all(weight.derived(largest) < _MASKING for weight in weights_of(node, fewest=1).values())
 
 
 def _products(

@@ -168,3 +168,10 @@ def test_what_is_quantized_is_left_alone(lower, normal, weight, precision):
     )
     assert result.loss.lowered == 0
     assert np.array_equal(numpy_helper.to_array(result.stored["q"]), q)
+
+
+@pytest.mark.parametrize("precision", ["int8", "int4"])
+def test_a_table_of_masks_is_left_alone(lower, normal, precision):
+    text = "(int64[N] at) => (y) { biases = Gather(table, at)  y = Softmax(biases) }"
+    table = np.where(np.tri(64, dtype=bool), normal(64, 64), np.finfo(np.float32).min)
+    assert lower(text, {"table": table}, precision).error(at=np.int64([5, 40])) < 1e-6
