@@ -8,6 +8,7 @@ from mo.edits.name_lookup import Place
 from mo.errors import UsageError
 from mo.flags.request import InputSpec
 from mo.ir import Graph, Info, Input, dtypes
+from mo.ir.graph import dim_name
 from mo.ir.inference import infer_body
 from mo.ir.schemas import signature
 from mo.ir.type_protos import DeclaredDim
@@ -44,7 +45,7 @@ def cut_inputs(graph: Graph, cuts: Mapping[str, tuple[Place, InputSpec]]) -> dic
         dims: list[DeclaredDim] | None = None if spec.shape is None else [None] * len(spec.shape)
         if old.info.shape is not None:
             dims = [
-                dim if isinstance(dim, int) else names.setdefault(dim, _dim_name(name, axis))
+                dim if isinstance(dim, int) else names.setdefault(dim, dim_name(name, axis))
                 for axis, dim in enumerate(old.shape)
             ]
         elif dims is None and spec.value is None:
@@ -56,10 +57,6 @@ def cut_inputs(graph: Graph, cuts: Mapping[str, tuple[Place, InputSpec]]) -> dic
         else:
             graph.replace(old, new)
     return made
-
-
-def _dim_name(name: str, axis: int) -> str:
-    return "".join(character if character.isalnum() else "_" for character in f"{name}_dim{axis}")
 
 
 def _dtype_wanted(place: Place) -> int:

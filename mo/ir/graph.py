@@ -110,7 +110,7 @@ class Graph(DiGraph):
 
         def size(name: str | None, axis: int) -> Dim:
             if name is None:
-                name = "".join(c if c.isalnum() else "_" for c in f"{declared.name}_dim{axis}")
+                name = dim_name(declared.name, axis)
                 while name in sizes or name in taken:
                     name += "_"
             if name not in sizes:
@@ -377,6 +377,11 @@ class Graph(DiGraph):
     def sees(self, value: Value) -> bool:
         """Whether the value's scope includes this graph."""
         return value.graph is None or value.graph is self or (self.parent is not None and self.parent.sees(value))
+
+
+def dim_name(tensor: str, axis: int) -> str:
+    """For a dynamic size that has none."""
+    return "".join(character if character.isalnum() else "_" for character in f"{tensor}_dim{axis}")
 
 
 def _position(name: str, names: list[str], role: str) -> int:

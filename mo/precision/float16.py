@@ -13,8 +13,8 @@ import numpy as np
 
 from mo.ir import ABSENT, SMALL, Builder, Graph, Info, Node, Tensor, Value, dtypes
 from mo.ir.schemas import signature
-from mo.ir.tensor import SparseTensor, elementwise
-from mo.precision.fp16_weights import FEWEST, misfit
+from mo.ir.tensor import SparseTensor
+from mo.precision.fp16_weights import FEWEST, halved, misfit
 from mo.precision.layers import WEIGHTED, Plan, SharingBuilder, is_dequantized, weights_of, with_inputs
 
 LARGEST_SEEN = float(np.finfo(np.float16).max) / 2  # leaves room for inputs that were not tried
@@ -125,15 +125,11 @@ def _half_outputs(node: Node) -> list[Value]:
     ]
 
 
-def _halved(tensor: Tensor) -> Tensor:
-    return elementwise(np.asarray, tensor, dtype=dtypes.FLOAT16)
-
-
 def _as_half(build: Builder, value: Value) -> Value:
     if (widened := value.made_by("Cast")) and widened.inputs[0].dtype == dtypes.FLOAT16:
         return widened.inputs[0]
     if value.producer is None and value.const and not isinstance(value.const, SparseTensor):
-        half = build.constant(value.const.derived(_halved))
+        half = build.constant(value.const.derived(halved))
         half.name = half.name or value.name
         return half
     return build.Cast(value, to=dtypes.FLOAT16)

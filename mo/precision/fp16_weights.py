@@ -65,8 +65,12 @@ def _largest_finite(tensor: Tensor) -> float:
     return max(float(np.abs(block).max(where=np.isfinite(block), initial=0)) for block in _blocks(tensor))
 
 
+def halved(tensor: Tensor) -> Tensor:
+    return elementwise(np.asarray, tensor, dtype=dtypes.FLOAT16)
+
+
 def _compress(graph: Graph, weight: Value, tensor: Tensor) -> None:
-    half = graph.constant(elementwise(np.asarray, tensor, dtype=dtypes.FLOAT16), name=weight.name)
+    half = graph.constant(halved(tensor), name=weight.name)
     cast = graph.add("Cast", [half], {"to": tensor.dtype}).output
     cast.info = weight.info.without_value()
     graph.replace(weight, cast)
