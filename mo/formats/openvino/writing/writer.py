@@ -8,6 +8,7 @@ from mo.errors import ModelError
 from mo.formats.openvino.writing.layers import Body, Type
 from mo.formats.openvino.writing.net import Net, parameter
 from mo.formats.openvino.writing.target import OpenVino, type_obstacle
+from mo.formats.openvino.writing.wide_bounds import fed_bounds, saturated
 from mo.formats.openvino.writing.xml_text import Document
 from mo.formats.staging import Staging
 from mo.formats.streaming import write_parts
@@ -39,10 +40,11 @@ def _document(graph: Graph) -> Document:
     if refusals := [f"{name!r} cannot be written: {why}" for name, value in ends if (why := type_obstacle(value))]:
         raise ModelError("; ".join(refusals))
     net = Net()
-    net.ports = {entry.value: parameter(Type.of(entry.value.info)) for entry in graph.inputs}
-    parameters = list(net.ports.values())
+    given = {entry.value: parameter(Type.of(entry.value.info)) for entry in graph.inputs}
+    net.ports = given | {value: saturated(net, given[value]) for value in fed_bounds(graph)}
+    parameters = list(given.values())
     metadata = {entry.key: entry.value for entry in graph.model.header.metadata_props}
-    results = net.add_graph(graph)
+    results = [given.get(value, port) for value, port in zip(graph.outputs, net.add_graph(graph), strict=True)]
     # A compiled model has one name for a tensor, so an output that shares one gets a copy.
     names = dict(zip(parameters, inputs, strict=True))
     for at, (port, name) in enumerate(zip(results, outputs, strict=True)):

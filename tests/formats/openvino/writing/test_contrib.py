@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+import mo
+
 
 @pytest.mark.parametrize(
     "call",
@@ -61,3 +63,9 @@ def test_group_query_attention(same, normal, attributes, operands, width):
         for batch, old, new in ((2, 0, 4), (2, 4, 1), (1, 3, 2))
     ]
     same(text, feeds=feeds, cos=normal(8, 8), sin=normal(8, 8))
+
+
+def test_causal_attention_to_more_keys_than_queries_is_refused(write):
+    call = "com.microsoft.MultiHeadAttention<num_heads = 2, unidirectional = 1>(q, k, k)"
+    with pytest.raises(mo.ModelError, match="MultiHeadAttention"):
+        write(f"(float[1,2,4] q, float[1,3,4] k) => (float[1,2,4] y) {{ y = {call} }}")

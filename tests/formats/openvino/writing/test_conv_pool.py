@@ -90,3 +90,9 @@ def test_indices_of_maxima_undo_the_pool(same):
         back = MaxUnpool<kernel_shape=[2,2], strides=[2,2]>(y, at)
     }"""
     same(text)
+
+
+def test_an_average_does_not_count_what_its_only_window_has_beyond_the_pads(same, each):
+    how = "strides = [2, 2], ceil_mode = 1, count_include_pad = 1"
+    windows = ["kernel_shape = [3, 3]", "kernel_shape = [4, 4], pads = [1, 1, 0, 0]"]
+    same(each([f"AveragePool<{window}, {how}>(x)" for window in windows], "float[1,1,2,2] x"), 19)

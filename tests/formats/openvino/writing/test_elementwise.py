@@ -155,3 +155,9 @@ def test_what_only_looks_like_a_softmax_is_not_taken_for_one(same):
         total = ReduceSum(powers, last)
         y = Div(powers, total)
     }""")
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+def test_arithmetic_in_8_bits_wraps_round(same, each, dtype):
+    feed = dict(zip("ab", np.array([[120, 3, 200], [120, 100, 90]]).astype(dtype), strict=True))
+    same(each(["Add(a, b)", "Sub(a, b)", "Mul(a, b)"], f"{dtype}[3] a, {dtype}[3] b"), feeds=[feed])

@@ -208,3 +208,9 @@ def test_parts_of_a_split_vector_may_be_joined_and_read(same, normal):
         z = Gather(x, b)
     }"""
     same(text, feeds=[{"x": normal(3, 4), "at": np.int32([2, 0])}])
+
+
+@pytest.mark.parametrize("bound", [3, -2, 2**31, 2**40, 2**63 - 1, -(2**31) - 1, -(2**63)])
+def test_a_fed_bound_may_exceed_32_bits(same, bound):
+    text = "(float[5] x, int64[1] n) => (a, b) { a = Slice(x, one, n)  b = Slice(x, n, four) }"
+    same(text, feeds=[{"x": np.arange(5, dtype="f"), "n": np.array([bound])}], one=[1], four=[4])

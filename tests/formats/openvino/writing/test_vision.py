@@ -139,3 +139,9 @@ def test_resize_as_pillow_does(same, attributes, plane):
         y = Resize<{attributes}, exclude_outside=1, cubic_coeff_a=-0.5>(x, "", "", target)
     }}"""
     same(text, 19, to="Interpolate", target=np.int64([1, 2, *plane]))
+
+
+def test_an_overlap_threshold_of_1_keeps_equal_boxes(same):
+    feed = {"boxes": np.float32([[[0, 0, 1, 1]] * 2]), "scores": np.float32([[[0.9, 0.8]]])}
+    text = "(float[1,2,4] boxes, float[1,1,2] scores) => (y) { y = NonMaxSuppression(boxes, scores, most, overlap) }"
+    same(text, feeds=[feed], most=[5], overlap=np.float32([1]))

@@ -120,6 +120,8 @@ def average_pool(node: Node, net: Net) -> Port:
     )
     attrs["exclude-pad"] = not counts_pads
     require(not counts_pads or attrs["rounding_type"] == "floor", "the CPU plugin counts what lies past the pads too")
+    is_lengthened = tuple(attrs["pads_end"]) != tuple(_geometry(node, len(attrs["kernel"]))["pads_end"])
+    require(not (counts_pads and node["ceil_mode"] and is_lengthened), "its window sticks out past the pads")
     if max(attrs["dilations"]) > 1:
         return net.layer("AvgPool", node.inputs, node.output, opset=16, **attrs)
     del attrs["dilations"]

@@ -52,7 +52,10 @@ def _unary(kind: str) -> Emitter:
 
 def _broadcasting(kind: str) -> Emitter:
     def emit(node: Node, net: Net) -> Port:
-        return reduce(lambda left, right: net.binary(kind, left, right), map(net.port, node.inputs))
+        # The CPU plugin saturates arithmetic in 8 bits, but wraps round where it converts, as ONNX does in both.
+        wraps = kind in ("Add", "Subtract", "Multiply") and node.output.dtype in (dtypes.INT8, dtypes.UINT8)
+        operands = (net.convert(x, dtypes.INT32 if wraps else x.dtype) for x in node.inputs)
+        return net.convert(reduce(lambda left, right: net.binary(kind, left, right), operands), node.output.dtype)
 
     emit.__doc__ = kind
     return emit

@@ -13,7 +13,7 @@ from mo.symbolic import surely_at_least, surely_equal
 _COORDINATES = "coordinate_transformation_mode"
 _INTERPOLATIONS = {"nearest": "nearest", "linear": "linear_onnx", "cubic": "cubic"}
 _TRANSFORMATIONS = ("half_pixel", "pytorch_half_pixel", "asymmetric", "tf_half_pixel_for_nn", "align_corners")
-_STEP = 2.0**-24  # from a float32 below 1 to the next, at most
+_STEP = 2.0**-23  # from a float32 of at most 1 to the next, at most
 _ROUNDINGS = ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from mo.formats.openvino.writing.tables import lowering
 from mo.ir import Builder, Node, Value, Values, dtypes
 from mo.ops.attention import SWAP_HEADS, merge_heads, split_heads
+from mo.symbolic import surely_equal
 
 
 def _count(build: Builder, x: Value, axis: int) -> Value:
@@ -60,6 +61,8 @@ def multi_head_attention(node: Node, build: Builder) -> Values:
     cached = len(node.inputs) > 6 or any(present.uses for present in node.outputs[1:])
     if len(parts) < 3 or cached or not _is_plain_mask(node.input(4), parts[0]):
         return None
+    if node.attrs.get("unidirectional") and not surely_equal(parts[0].shape[1], parts[1].shape[1]):
+        return None  # onnxruntime then masks other keys than the standard does
     if bias := node.input(3):
         widths = build.Concat(*(build.Shape(part, start=2) for part in parts), axis=0)
         parts = list(map(build.Add, parts, build.node("Split", [bias, widths], None, 3).outputs))
