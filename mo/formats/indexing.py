@@ -1,9 +1,10 @@
 """Ways to pick, reorder and divide elements that several frameworks have, and that take ONNX more than a plain node."""
 
+import math
 from collections.abc import Sequence
 
 from mo.errors import ModelError
-from mo.formats.translating import END, Translator
+from mo.formats.translating import END, Translator, is_fixed
 from mo.ir import Value, checked_axes, checked_axis, dtypes
 from mo.symbolic import surely_at_least
 
@@ -43,6 +44,51 @@ def tiled(build: Translator, x: Value, repeats: Value, count: int) -> Value:
     if count > x.rank:
         x = build.Unsqueeze(x, list(range(count - x.rank)))
     return build.Tile(x, build.vector(*[1] * (x.rank - count), repeats))
+
+
+def mirrored(build: Translator, x: Value, before: Value, after: Value) -> Value:
+    """numpy's symmetric padding, which repeats the edge. The two int64 vectors have a width for each axis."""
+    widths = build.vector(before, after)
+    known = widths.ints if is_fixed(widths) else None
+    if known and set(known) <= {0, 1}:
+        return build.Pad(x, widths, mode="edge")
+    for axis in range(x.rank):
+        if known is None or any(known[axis :: x.rank]):
+            low, high = build.Gather(before, axis), build.Gather(after, axis)
+            size = build.size(x, axis)
+            places = build.Range(build.Neg(low), build.Add(size, high), 1)
+            places = build.Max(places, build.Sub(-1, places))
+            x = build.Gather(x, build.Min(places, build.Sub(build.Sub(build.Mul(size, 2), 1), places)), axis=axis)
+    return x
+
+
+def _check_blocks(x: Value, blocks: Sequence[int]) -> None:
+    if not 0 < len(blocks) < x.rank or min(blocks) < 1:
+        raise ModelError(f"the blocks {blocks} do not suit {x.rank} axes")
+
+
+def space_to_batch(build: Translator, x: Value, blocks: Sequence[int], before: Value, after: Value) -> Value:
+    """Pads the axes after the first and cuts them into blocks. The place in a block is the new batch's outer part."""
+    _check_blocks(x, blocks)
+    count, unpadded = len(blocks), [0] * (x.rank - len(blocks) - 1)
+    x = build.Pad(x, build.vector(0, before, *unpadded, 0, after, *unpadded))
+    batch, rest = build.size(x, 0), build.sizes(x, count + 1)
+    outer = [build.Div(build.size(x, axis), block) for axis, block in enumerate(blocks, 1)]
+    x = build.reshape(x, batch, *(size for pair in zip(outer, blocks, strict=True) for size in pair), rest)
+    order = [*range(2, 2 * count + 1, 2), 0, *range(1, 2 * count, 2), *range(2 * count + 1, x.rank)]
+    return build.reshape(build.Transpose(x, perm=order), build.Mul(batch, math.prod(blocks)), *outer, rest)
+
+
+def batch_to_space(build: Translator, x: Value, blocks: Sequence[int], before: Value, after: Value) -> Value:
+    """Undoes `space_to_batch`."""
+    _check_blocks(x, blocks)
+    count = len(blocks)
+    batch, rest = build.Div(build.size(x, 0), math.prod(blocks)), build.sizes(x, count + 1)
+    sizes = build.Mul(build.sizes(x, 1, count + 1), list(blocks))
+    x = build.reshape(x, *blocks, batch, build.sizes(x, 1))
+    order = [count, *(axis for k in range(count) for axis in (count + 1 + k, k)), *range(2 * count + 1, x.rank)]
+    x = build.reshape(build.Transpose(x, perm=order), batch, sizes, rest)
+    return build.Slice(x, before, build.Sub(sizes, after), list(range(1, count + 1)))
 
 
 def without_minus_one(build: Translator, sizes: Value, meaning: Value | int) -> Value:
@@ -94,10 +140,10 @@ def distinct(build: Translator, x: Value, axis: int | None = None, *, is_sorted:
 
 def numbered(build: Translator, x: Value) -> Value:
     """Each element's position in the flat tensor. A slice of this says where `written` is to write."""
-    return build.Reshape(build.Range(0, build.Size(x), 1), build.Shape(x), allowzero=1)
+    return build.reshape(build.Range(0, build.Size(x), 1), build.Shape(x))
 
 
 def written(build: Translator, x: Value, places: Value, values: Value) -> Value:
     """`x` with the values, broadcast, at these positions of the flat tensor."""
     updates = build.flat(build.Expand(values, build.Shape(places)))
-    return build.Reshape(build.ScatterElements(build.flat(x), build.flat(places), updates), build.Shape(x), allowzero=1)
+    return build.reshape(build.ScatterElements(build.flat(x), build.flat(places), updates), build.Shape(x))

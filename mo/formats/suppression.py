@@ -1,9 +1,36 @@
-"""The steps around NonMaxSuppression by which detectors choose their boxes. Scores are [image, class, box]."""
+"""What detectors share: prior boxes, and the steps around NonMaxSuppression. Scores are [image, class, box]."""
 
 import math
+from collections.abc import Sequence
 
 from mo.formats.translating import Translator
 from mo.ir import Value
+
+
+def prior_sizes(
+    smallest: Sequence[float], largest: Sequence[float], aspects: Sequence[float], *, flip: bool, squares_first: bool
+) -> list[tuple[float, float]]:
+    """The widths and heights of the boxes that SSD lays around each cell."""
+    ratios = [1.0]
+    for ratio in aspects:
+        if all(abs(ratio - known) >= 1e-6 for known in ratios):
+            ratios += [ratio, 1 / ratio] if flip else [ratio]
+    sizes: list[tuple[float, float]] = []
+    for at, small in enumerate(smallest):
+        square, *others = [(small * math.sqrt(ratio), small / math.sqrt(ratio)) for ratio in ratios]
+        large = [(math.sqrt(small * each),) * 2 for each in largest[at : at + 1]]
+        sizes += [square, *large, *others] if squares_first else [square, *others, *large]
+    return sizes
+
+
+def inclusive_limits(build: Translator, most: Value, overlap: Value) -> tuple[Value, Value]:
+    """NonMaxSuppression's count and float32 threshold, for a source that also drops a box at just that overlap."""
+    return build.Where(build.Greater(overlap, 0), most, build.Min(most, 1)), build.Mul(overlap, 1 - 2.0**-24)
+
+
+def without_swaps(build: Translator, low: Value, high: Value) -> Value:
+    """Boxes from their corners. One whose corners are swapped has no area, where onnxruntime would turn it round."""
+    return build.Concat(low, build.Max(low, high), axis=-1)
 
 
 def best(build: Translator, scores: Value, count: int) -> list[Value]:

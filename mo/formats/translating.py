@@ -21,6 +21,7 @@ from mo.ir import SMALL, Builder, Graph, UnknownRankError, Value, checked_axis, 
 from mo.ir.model import DEFAULT_OPSET
 
 END = np.iinfo(np.int64).max  # a slice bound beyond any size
+_OR_A_BUG = "If its framework runs this model, the fault is in mo; --debug shows where"
 
 _T = TypeVar("_T")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -50,19 +51,30 @@ class Translations(Registry[_T]):
 
 
 @contextmanager
-def translating(operator: str) -> Iterator[None]:
-    """Says in which of the source's operators an error arose."""
+def naming(operator: str) -> Iterator[None]:
+    """Says in which operator an error arose."""
     try:
         yield
     except UnknownRankError as error:
         raise ModelError(f"{operator}: the rank of an operand is not known") from error
     except ModelError as error:
         raise ModelError(f"{operator}: {error}") from error
-    except KeyError as error:
-        raise ModelError(f"{operator}: {error} is missing, or is not supported") from error
-    except (LookupError, ValueError, ArithmeticError) as error:
-        # A list of the wrong length or a zero count, in any of hundreds of attributes.
-        raise ModelError(f"{operator}: its arguments do not fit together ({error!r})") from error
+
+
+@contextmanager
+def translating(operator: str) -> Iterator[None]:
+    """`naming`, for an operator whose arguments come unchecked from a file.
+
+    A list of the wrong length or a zero count, in any of hundreds of attributes, raises what a slip of ours would.
+    Nothing here can tell the two apart, so the message does not blame the model alone.
+    """
+    with naming(operator):
+        try:
+            yield
+        except KeyError as error:
+            raise ModelError(f"{error} is missing, or is not supported. {_OR_A_BUG}") from error
+        except (LookupError, ValueError, ArithmeticError) as error:
+            raise ModelError(f"its arguments do not seem to fit together ({error!r}). {_OR_A_BUG}") from error
 
 
 def new_graph(source_format: str, file: Path) -> Graph:
@@ -79,6 +91,18 @@ def constant_numbers(x: Value) -> list[Any]:
     if x.const is None or x.const.size > SMALL or (array := x.array) is None:
         raise ModelError("must be a constant, and here it is computed")
     return array.ravel().tolist()
+
+
+def is_fixed(value: Value) -> bool:
+    """Whether it is a constant whatever shapes the user gives the inputs."""
+    waiting, seen = [value], {value}
+    while waiting:
+        if (value := waiting.pop()).const is None:
+            return False
+        operands = set(value.producer.inputs if value.producer else ()) - seen
+        waiting += operands
+        seen |= operands
+    return True
 
 
 class Translator(Builder):
@@ -122,9 +146,17 @@ class Translator(Builder):
         return self.graph
 
     def finish(self, names: Sequence[str], outputs: Sequence[Value]) -> Graph:
-        """Finishes the main graph. ONNX wants a name for each output, so one that repeats gains its position."""
+        """Finishes the main graph. An output whose name is another's, or another input's, gains its position."""
+        inputs, taken = {entry.declared.name: entry.value for entry in self.graph.inputs}, set[str]()
         for at, (name, value) in enumerate(zip(names, outputs, strict=True)):
-            distinct = f"{name}_{at}" if name in names[:at] else name
+            distinct = name
+            while (
+                distinct in taken
+                or inputs.get(distinct, value) is not value
+                or (distinct != name and distinct in names)
+            ):
+                distinct += f"_{at}"
+            taken.add(distinct)
             # It wants a rank too, and after a loop only the source's declaration may have one.
             sizes = None if value.info.shape is None else [None] * value.rank
             declared = distinct if sizes is None else make_tensor_value_info(distinct, value.dtype, sizes)
@@ -179,7 +211,9 @@ class Translator(Builder):
         return self.Range(0, self.size(x, axis), 1)
 
     def reshape(self, x: Value, *sizes: Value | int) -> Value:
-        return self.Reshape(x, self.vector(*sizes))
+        """Beside a number 0, which copies a size, or a -1, no computed size may be 0."""
+        may_be_empty = {0, -1}.isdisjoint(sizes) and any(isinstance(size, Value) for size in sizes)
+        return self.Reshape(x, self.vector(*sizes), allowzero=may_be_empty or None)
 
     def trailing(self, x: Value, count: int) -> Value:
         """`x` with `count` more axes of size 1 at its end."""
@@ -208,7 +242,7 @@ class Translator(Builder):
             merged,
             *(self.size(x, axis) for axis in range(end, x.rank)),
         ]
-        return self.Reshape(x, self.vector(*sizes), allowzero=1)
+        return self.reshape(x, *sizes)
 
     def scatter(self, x: Value, indices: Value, updates: Value, reduction: str | None = None) -> Value:
         """ScatterND. Updates that may meet go element by element, since onnxruntime's threads would lose some."""
@@ -227,7 +261,7 @@ class Translator(Builder):
         updates = self.merge_axes(self.Unsqueeze(updates, [0]), 0, indices.rank)
         places = self.Expand(self.trailing(self.flat(indices), rows.rank - 1), self.Shape(updates))
         changed = self.ScatterElements(rows, places, updates, reduction=reduction)
-        return self.Reshape(changed, self.Shape(x), allowzero=1)
+        return self.reshape(changed, self.Shape(x))
 
     def in_common_type(self, x: Value, y: Value) -> tuple[Value, Value]:
         common = max(x.dtype, y.dtype, key=lambda each: (each in dtypes.FLOATS, each != dtypes.BOOL, dtypes.bits(each)))
@@ -256,7 +290,8 @@ class Translator(Builder):
         return self.Less(self.Add(x, self.Reciprocal(x)), 0)
 
     def atan2(self, y: Value, x: Value) -> Value:
-        angle = self.Atan(self.Where(self.Equal(y, 0), y, self.Div(y, x)))
+        slope = self.Div(y, x)  # that of two zeros is to be 0, and that of two infinities 1 or -1
+        angle = self.Atan(self.Where(self.IsNaN(slope), self.Clip(self.Mul(y, x), -1, 1), slope))
         half_turn = self.Where(self.has_sign_bit(y), self.constant(-math.pi, y.dtype), math.pi)
         return self.Where(self.has_sign_bit(x), self.Add(angle, half_turn), angle)
 

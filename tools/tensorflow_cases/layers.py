@@ -1,5 +1,6 @@
 """Convolutions, pools, resizing and detection."""
 
+import numpy as np
 import tensorflow as tf
 
 from .recording import case, real, v1, weights, whole
@@ -131,6 +132,14 @@ def suppression(x, scores):
     given = {"boxes": _corners(x), "scores": scores, "max_output_size": 9, "iou_threshold": 0.4, "score_threshold": 0.3}
     padded = raw.NonMaxSuppressionV4(**given, pad_to_max_output_size=True)
     return padded, raw.NonMaxSuppressionV5(**given, soft_nms_sigma=0.0, pad_to_max_output_size=True)
+
+
+@case(scores=real(4, low=0.1, high=1))
+def suppression_at_the_threshold(scores):
+    """TensorFlow keeps a box that overlaps by just so much, and LiteRT drops it."""
+    boxes = np.float32([[0, 0, 1, 1], [0, 0, 1, 2], [5, 5, 6, 6], [0, 0, 1, 1]])
+    given = {"boxes": boxes, "scores": scores, "max_output_size": 4, "score_threshold": 0.0}
+    return [raw.NonMaxSuppressionV4(**given, iou_threshold=each, pad_to_max_output_size=True) for each in (0, 0.5, 1)]
 
 
 @case("graph saved", x=real("n", 12, 3, 4, low=0, high=0.5), scores=real("n", 12, 3, low=0, high=1, step=2**-20))

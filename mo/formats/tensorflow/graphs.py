@@ -9,7 +9,7 @@ from mo.formats.tensorflow.frames import Frame, collapse_loops
 from mo.formats.tensorflow.ordering import Nodes, node_name, region, tensor_name
 from mo.formats.tensorflow.switches import collapse_branches
 from mo.formats.tf_common.node_defs import Attributes, text
-from mo.formats.tf_common.program import DEEPEST, WRITES_STATE, Block, Operation
+from mo.formats.tf_common.program import DEEPEST, Block, Operation, writes_state
 from mo.ir.tensor import Source
 
 # Within a function, an output goes by the name of its port. These are the ports of the operators that have several.
@@ -91,7 +91,7 @@ class GraphDefinition:
             definition = self._definitions[name]
             nodes, returned = self._nodes(definition.nodes), {each.key: each.tensor for each in definition.returned}
             results = [self._tensor(nodes, text(returned.get(port.name, b""))) for port in definition.interface.outputs]
-            effects = [node.name for node in nodes.values() if node.type in WRITES_STATE or node.type in _CALLS]
+            effects = [node.name for node in nodes.values() if writes_state(node.type) or node.type in _CALLS]
             arguments = [text(port.name) for port in definition.interface.inputs]
             self._functions[name] = self._block(nodes, arguments, results, effects, depth + 1)
         return self._functions[name]

@@ -81,7 +81,7 @@ def _tagged(model: Any, wanted: set[str]) -> Any:
     if (tags := frozenset(wanted or {"serve"})) in graphs or (not wanted and len(graphs) == 1):
         return graphs.get(tags, model.graphs[0])
     known = listed(sorted(",".join(sorted(each)) for each in graphs))
-    raise UsageError(f"no graph has the tags {','.join(sorted(tags))!r}; choose with --saved_model_tags from {known}")
+    raise UsageError(f"no graph has the tags {','.join(sorted(tags))!r}; choose with --saved-model-tags from {known}")
 
 
 def _saved_model(file: Path, options: Options, files: list[Path]) -> Program:

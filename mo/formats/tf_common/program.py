@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,11 +12,9 @@ from typing import Any, NamedTuple
 from mo.errors import ModelError
 
 LOOPS = ("While", "StatelessWhile", "WHILE")
-# No output reads these, but leaving one out would change what later runs give.
-_WRITING = """Assign AssignAdd AssignSub AssignVariableOp AssignAddVariableOp AssignSubVariableOp ScatterUpdate
-    ScatterAdd ResourceScatterUpdate ResourceScatterAdd ResourceScatterNdUpdate ResourceStridedSliceAssign
-    ASSIGN_VARIABLE"""
-WRITES_STATE = frozenset(_WRITING.split())
+_WRITES_STATE = re.compile(
+    "(Resource)?(Assign|Scatter(?!Nd$)|(Sparse)?Apply|StridedSliceAssign|CountUpTo)|ASSIGN_VARIABLE"
+)
 DEEPEST = 60  # calls, branches and loops inside each other; Python's stack must hold them
 
 
@@ -59,7 +58,9 @@ class Block:
             needed, kept = set(results), []
             for operation in reversed(self.operations):
                 outputs = {at: name for at, name in operation.outputs.items() if name in needed}
-                if outputs or _writes_state(operation):
+                if outputs or writes_state(
+                    operation.type, *(kind for each in operation.blocks for kind in each.census)
+                ):
                     kept.append(_pruned(replace(operation, outputs=outputs)))
                     needed.difference_update(outputs.values())
                     needed.update(kept[-1].inputs)
@@ -79,8 +80,9 @@ class Block:
         return {at for at, (argument, result) in pairs if result and origins.get(result) == argument}
 
 
-def _writes_state(operation: Operation) -> bool:
-    return operation.type in WRITES_STATE or any(WRITES_STATE & block.census.keys() for block in operation.blocks)
+def writes_state(*kinds: str) -> bool:
+    """Whether one of these operators changes a variable. No output reads it, and yet it cannot be left out."""
+    return any(map(_WRITES_STATE.match, kinds))
 
 
 def _used(blocks: Iterable[Block]) -> set[int]:

@@ -7,7 +7,7 @@ from onnx import TensorProto
 
 from mo.errors import ModelError
 from mo.formats.tf_common.arguments import as_tensor, call
-from mo.formats.tf_common.program import WRITES_STATE, Block, Operation, Program
+from mo.formats.tf_common.program import Block, Operation, Program, writes_state
 from mo.formats.tf_common.scope import Complex, Held, Scope
 from mo.formats.translating import Translations, translating
 from mo.ir import Graph, Value, dtypes
@@ -64,7 +64,7 @@ def _refusal(main: Block, source_format: str) -> str:
     known = TRANSLATIONS.all()
     missing = {name: count for name, count in sorted(main.census.items()) if name not in known}
     listed = ", ".join(f"{name} ({count})" for name, count in missing.items())
-    if WRITES_STATE & missing.keys():
+    if writes_state(*missing):
         advice = "The model keeps state between runs, which ONNX cannot: export it with the state as input and output"
     else:
         advice = "If they are at the model's start or end, cut them off with --input or --output"

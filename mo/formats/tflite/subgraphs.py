@@ -79,7 +79,9 @@ class Subgraph:
         return block
 
     def _fresh(self, wanted: str) -> str:
-        name = f"{wanted}_{len(self._names)}" if wanted in self._names else wanted
+        name = wanted
+        while name in self._names:
+            name += f"_{len(self._names)}"
         self._names.add(name)
         return name
 

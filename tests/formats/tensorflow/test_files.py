@@ -238,3 +238,10 @@ def test_a_file_that_is_only_called_tflite(tmp_path, convert):
     (tmp_path / "m.tflite").write_text("version https://git-lfs.github.com/spec/v1")
     with pytest.raises(mo.ModelError, match="not a TensorFlow Lite model: it is a Git LFS pointer"):
         convert(tmp_path / "m.tflite")
+
+
+@pytest.mark.parametrize("kind", ["ResourceScatterSub", "ResourceScatterNdAdd", "ScatterMax", "ResourceApplyAdam"])
+def test_no_change_of_a_variable_is_dropped(write_graph, convert, kind):
+    graph = write_graph(placeholder("x", 2), node("change", kind, "x"), node("y", "Neg", "x", "^change"))
+    with pytest.raises(mo.ModelError, match=rf"{kind} \(1\)\. The model keeps state"):
+        convert(graph)

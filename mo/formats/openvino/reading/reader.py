@@ -20,7 +20,7 @@ def read_openvino(path: Path, options: Options | None = None) -> Graph:
         if not network.of_kind("result"):
             raise ModelError("it has no outputs")
         if root.find("pre-process/*") is not None:
-            raise ModelError("its <pre-process> element is not supported; remove it, and give --mean_values")
+            raise ModelError("its <pre-process> element is not supported; remove it, and give --mean-values")
     except ModelError as error:
         raise ModelError(f"cannot read {path}: {error}") from error
     graph, weights = new_graph("OpenVINO", path), Weights(path.with_suffix(".bin"))

@@ -13,7 +13,7 @@ from mo.errors import ModelError
 from mo.formats.openvino.element_types import ELEMENT_TYPES
 from mo.formats.openvino.writing.layers import OPSETS, Layer, Port, Sizes, Type
 from mo.formats.openvino.writing.tables import EMITTERS, Emitter
-from mo.formats.translating import translating
+from mo.formats.translating import naming
 from mo.ir import SMALL, ArrayTensor, Graph, Node, Tensor, Value, dtypes
 from mo.ir.tensor import as_tensor
 
@@ -50,7 +50,7 @@ class Net:
         """The graph's inputs must have their ports. Returns those of its outputs."""
         emitters = EMITTERS.require((node.kind for node in graph), "operators for OpenVINO")
         for node in graph.sorted_nodes():
-            with translating(f"{node} cannot be written"):
+            with naming(f"{node} cannot be written"):
                 self.add_node(node, emitters[node.kind])
         return [self.port(value) for value in graph.outputs]
 

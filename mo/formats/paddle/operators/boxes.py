@@ -1,12 +1,11 @@
 """Detection operators that make, decode and pool boxes. A box is (left, top, right, bottom)."""
 
-import math
-
 import numpy as np
 
 from mo.formats.paddle.operators.shapes import owners
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
+from mo.formats.suppression import prior_sizes
 from mo.ir import Value, dtypes
 
 
@@ -79,18 +78,8 @@ def prior_box(
     offset: float = 0.5,
     squares_first: bool = False,
 ) -> tuple[Value, Value]:
-    ratios = [1.0]
-    for ratio in aspect_ratios:
-        if all(abs(ratio - known) >= 1e-6 for known in ratios):
-            ratios += [ratio, 1 / ratio] if flip else [ratio]
-    reaches = []
-    for at, least in enumerate(min_sizes):
-        sizes = [(least * math.sqrt(ratio), least / math.sqrt(ratio)) for ratio in ratios]
-        if max_sizes:
-            side = math.sqrt(least * max_sizes[at])
-            sizes.insert(1 if squares_first else len(sizes), (side, side))
-        reaches += [[-width / 2, -height / 2, width / 2, height / 2] for width, height in sizes]
-
+    sizes = prior_sizes(min_sizes, max_sizes or [], aspect_ratios, flip=flip, squares_first=squares_first)
+    reaches = [[-width / 2, -height / 2, width / 2, height / 2] for width, height in sizes]
     extent = _width_and_height(build, image, features.dtype)
     step = (
         [step_w, step_h] if step_w and step_h else build.Div(extent, _width_and_height(build, features, features.dtype))

@@ -69,7 +69,7 @@ def kronecker(build: Scope, x: Value, y: Value) -> Value:
     product = build.Mul(
         build.Unsqueeze(x, list(range(1, 2 * rank, 2))), build.Unsqueeze(y, list(range(0, 2 * rank, 2)))
     )
-    return build.Reshape(product, build.Mul(build.Shape(x), build.Shape(y)))
+    return build.reshape(product, build.Mul(build.Shape(x), build.Shape(y)))
 
 
 @translates("cross", "X Y -> Out", axis="dim")

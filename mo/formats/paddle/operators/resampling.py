@@ -148,4 +148,4 @@ def temporal_shift(
         build.Slice(clips, build.vector(start, low), build.vector(start + seg_num, high), [1, 2])
         for start, low, high in zip((0, 2, 1), cuts, cuts[1:], strict=False)
     ]
-    return build.in_layout(build.Reshape(build.concat(parts, 2), build.Shape(x)), data_format)
+    return build.in_layout(build.reshape(build.concat(parts, 2), build.Shape(x)), data_format)

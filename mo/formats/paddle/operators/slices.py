@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mo.formats.indexing import numbered, written
 from mo.formats.paddle.arguments import Vector
 from mo.formats.paddle.operators.creation import listed_numbers
 from mo.formats.paddle.scope import Scope
@@ -80,14 +81,12 @@ def store(
     value = value or build.constant(np.reshape(listed_numbers(build), shape or []))
     value = build.cast(value, x.dtype)
     if not axes and not none_axes:
-        return build.Reshape(build.Expand(value, build.Shape(x)), build.Shape(x))
-    places = build.Reshape(build.Range(0, build.Size(x), 1), build.Shape(x))
-    places = strided_slice(build, places, starts, ends, steps, axes=axes, dropped=decrease_axes)
+        return build.reshape(build.Expand(value, build.Shape(x)), build.Shape(x))
+    places = strided_slice(build, numbered(build, x), starts, ends, steps, axes=axes, dropped=decrease_axes)
     if none_axes:
         before = [sum(axis < new - count for axis in decrease_axes or []) for count, new in enumerate(none_axes)]
         places = build.Unsqueeze(places, [new - gone for new, gone in zip(none_axes, before, strict=True)])
-    updates = build.flat(build.Expand(value, build.Shape(places)))
-    return build.Reshape(build.ScatterElements(build.flat(x), build.flat(places), updates), build.Shape(x))
+    return written(build, x, places, value)
 
 
 @translates("set_value", f"Input {_BOUNDS} {_STEPS} -> Out", legacy="")

@@ -7,7 +7,7 @@ import numpy as np
 from mo.errors import ModelError
 from mo.formats.paddle.scope import Scope
 from mo.formats.paddle.translation import translates
-from mo.formats.suppression import belongs, best, best_in_each_image, candidates_of
+from mo.formats.suppression import belongs, best, best_in_each_image, candidates_of, without_swaps
 from mo.ir import Array, Value, dtypes
 
 
@@ -43,7 +43,6 @@ def multiclass_nms(
         raise ModelError("an adaptive threshold (nms_eta below 1) is not supported")
     candidates = candidates_of(build, scores, background_label, nms_top_k)
     overlap, least = (np.array([each], np.float32) for each in (nms_threshold, score_threshold))
-    # onnxruntime would turn a box round whose corners are swapped. To Paddle it has no area.
     low, high = build.split(boxes, [2, 2], -1)
     if normalized:
         candidates = _without_touching_lines(build, low, high, candidates, least)
@@ -52,7 +51,7 @@ def multiclass_nms(
             "multiclass_nms with normalized=False counts boxes that are less than a pixel apart as overlapping, "
             "where Paddle does not; among boxes of a few pixels, it may keep others"
         )
-    extents = build.Concat(low, build.Max(low, high if normalized else build.Add(high, 1)), axis=-1)
+    extents = without_swaps(build, low, high if normalized else build.Add(high, 1))
     picks = build.NonMaxSuppression(extents, candidates, build.sizes(scores, 2), overlap, least)
     picks = best_in_each_image(build, picks, scores, keep_top_k)
     return _detections(build, picks, build.GatherND(scores, picks), boxes)

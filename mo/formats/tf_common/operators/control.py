@@ -7,6 +7,7 @@ from mo.formats.tf_common.arguments import Scalar, as_tensor
 from mo.formats.tf_common.program import LOOPS, Block
 from mo.formats.tf_common.scope import Held, Scope
 from mo.formats.tf_common.translation import translates
+from mo.formats.translating import is_fixed
 from mo.ir import Graph, Value, dtypes
 
 
@@ -14,18 +15,6 @@ from mo.ir import Graph, Value, dtypes
 def call(build: Scope, *operands: Held | None) -> list[Held | None]:
     [block] = build.operation.blocks
     return build.run(block, operands)
-
-
-def _is_fixed(value: Value) -> bool:
-    """Whether it is a constant whatever shapes the user gives the inputs."""
-    waiting, seen = [value], {value}
-    while waiting:
-        if (value := waiting.pop()).const is None:
-            return False
-        operands = set(value.producer.inputs if value.producer else ()) - seen
-        waiting += operands
-        seen |= operands
-    return True
 
 
 def _either(
@@ -37,7 +26,7 @@ def _either(
         return build.run(first, operands)
     is_flag = condition.dtype == dtypes.BOOL
     taken, later = (condition, condition) if is_flag else (build.Equal(condition, 0), build.Sub(condition, 1))
-    if _is_fixed(taken):  # the other side, for training perhaps, may have operators that ONNX lacks
+    if is_fixed(taken):  # the other side, for training perhaps, may have operators that ONNX lacks
         return build.run(first, operands) if taken.scalar else _either(build, later, others, operands)
     then, otherwise = build.nested(), build.nested()
     sides = [then.run(first, operands), _either(otherwise, later, others, operands)]

@@ -156,9 +156,7 @@ def partition(build: Scope, x: Value, parts: Value) -> list[Value | None]:
 def stitch(build: Scope, *operands: Value) -> Value:
     indices, parts = operands[: len(operands) // 2], operands[len(operands) // 2 :]
     item = build.sizes(parts[0], indices[0].rank)
-    rows = [
-        build.Reshape(x, build.vector(build.Size(at), item), allowzero=1) for at, x in zip(indices, parts, strict=True)
-    ]
+    rows = [build.reshape(x, build.Size(at), item) for at, x in zip(indices, parts, strict=True)]
     places = build.vector(*indices)
     zeros = build.fill(build.vector(build.Add(build.ReduceMax(build.vector(-1, places)), 1), item), 0, parts[0].dtype)
     return build.ScatterND(zeros, build.Unsqueeze(places, [1]), build.concat(rows, 0))

@@ -47,7 +47,7 @@ def einsum(build: Scope, *operands: Value, equation: str) -> Value:
         if x.rank >= count and x.shape[-count:] == weights.shape[:count]:  # else a size of 1 may broadcast
             matrix = build.merge_axes(build.merge_axes(weights, count, weights.rank), 0, count)
             y = build.MatMul(build.merge_axes(x, x.rank - count, x.rank), matrix)
-            return build.Reshape(y, build.vector(build.sizes(y, 0, -1), build.sizes(weights, count)), allowzero=1)
+            return build.reshape(y, build.sizes(y, 0, -1), build.sizes(weights, count))
     node = build.node("Einsum", operands, {"equation": equation})
     lowered = node.op.lower(node, build) if node.output.info.shape is not None else None
     return lowered if isinstance(lowered, Value) else node.output

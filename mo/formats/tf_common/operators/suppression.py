@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from mo.errors import ModelError
+from mo.formats.suppression import inclusive_limits
 from mo.formats.tf_common.arguments import Scalar, Vector
 from mo.formats.tf_common.scope import Scope
 from mo.formats.tf_common.translation import translates
@@ -21,6 +22,8 @@ def suppress(
     build: Scope, boxes: Value, scores: Value, most: Vector, iou_threshold: Scalar, least_score: Value | None
 ) -> Value:
     boxes, scores, overlap = (build.cast(each, dtypes.FLOAT) for each in (boxes, scores, iou_threshold))
+    if build.operation.type.isupper():  # TensorFlow Lite's
+        most, overlap = inclusive_limits(build, most, overlap)
     least = least_score and build.cast(least_score, dtypes.FLOAT)
     kept = build.NonMaxSuppression(build.Unsqueeze(boxes, [0]), build.Unsqueeze(scores, [0, 1]), most, overlap, least)
     return build.cast(build.Gather(kept, 2, axis=1), dtypes.INT32)

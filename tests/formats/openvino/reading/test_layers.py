@@ -355,3 +355,21 @@ def test_matches_openvino(net, assert_reads, kind, operands, attributes):
 def test_every_layer_has_a_case():
     elsewhere = {"Const", "If", "Loop", "TensorIterator", "RandomUniform"}
     assert {kind.split("-")[0] for kind, *_ in CASES} | elsewhere == LAYERS.all().keys()
+
+
+@pytest.mark.parametrize("overlap", [0.0, 0.5, 1.0])
+def test_a_box_that_overlaps_by_just_the_threshold_is_dropped(net, assert_reads, overlap):
+    boxes = net.input([[[0.0, 0, 1, 1], [0, 0, 1, 2], [5, 5, 6, 6], [0, 0, 1, 1]]])
+    how = {"box_encoding": "corner", "sort_result_descending": False, "output_type": "i64", "outputs": 3}
+    net.results(
+        net.layer("NonMaxSuppression-9", boxes, net.input([[[0.9, 0.8, 0.7, 0.6]]]), [9], [overlap], [0.0], **how)
+    )
+    assert_reads(net)
+
+
+def test_a_detection_with_swapped_corners_overlaps_nothing(net, assert_reads):
+    priors = [[[0, 0, 0.25, 0.25, 0.25, 0.25, 0, 0], [1] * 8]]
+    how = {"keep_top_k": 3, "top_k": 3, "nms_threshold": 0.5, "confidence_threshold": 0.1, "normalized": True}
+    how |= {"code_type": "caffe.PriorBoxParameter.CORNER", "background_label_id": 0, "share_location": True}
+    net.results(net.layer("DetectionOutput-8", net.input([[0.0] * 8]), net.input([[0, 0.9, 0, 0.8]]), priors, **how))
+    assert_reads(net)

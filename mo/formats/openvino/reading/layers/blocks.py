@@ -1,9 +1,9 @@
 """Layers that move blocks between space, channels and the batch."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
+from mo.formats.indexing import batch_to_space, space_to_batch
 from mo.formats.openvino.reading.scope import LAYERS, Scope
 from mo.ir import Value, checked_axis
 
@@ -18,8 +18,7 @@ def _rearranged(
     build: Scope, x: Value, parts: Sequence[Value | int], order: Sequence[int], sizes: Sequence[Value | int]
 ) -> Value:
     """Splits the axes into `parts`, puts those in `order`, and joins them into `sizes`."""
-    moved = build.Transpose(build.Reshape(x, build.vector(*parts), allowzero=1), perm=list(order))
-    return build.Reshape(moved, build.vector(*sizes), allowzero=1)
+    return build.reshape(build.Transpose(build.reshape(x, *parts), perm=list(order)), *sizes)
 
 
 def _interleaved(first: Sequence[Any], second: Sequence[Any]) -> list[Any]:
@@ -59,21 +58,9 @@ def shuffle_channels(build: Scope, x: Value, *, axis: int = 1, group: int = 1) -
     return _rearranged(build, x, parts, [*range(axis), axis + 1, axis, *range(axis + 2, x.rank + 1)], sizes)
 
 
-@LAYERS.of("SpaceToBatch")
-def space_to_batch(build: Scope, x: Value, block: Value, before: Value, after: Value) -> Value:
-    x, (_, *blocks) = build.Pad(x, build.vector(before, after)), build.integers(block, "block shape")
-    batch, space = build.size(x, 0), [build.Div(build.size(x, axis), each) for axis, each in enumerate(blocks, 1)]
-    order = [*range(2, 2 * len(blocks) + 1, 2), 0, *range(1, 2 * len(blocks), 2)]
-    return _rearranged(
-        build, x, [batch, *_interleaved(space, blocks)], order, [build.Mul(batch, math.prod(blocks)), *space]
-    )
-
-
-@LAYERS.of("BatchToSpace")
-def batch_to_space(build: Scope, x: Value, block: Value, before: Value, after: Value) -> Value:
-    _, *blocks = build.integers(block, "block shape")
-    count, batch = len(blocks), build.Div(build.size(x, 0), math.prod(blocks))
-    space = [build.size(x, axis) for axis in range(1, x.rank)]
-    order = [count, *_interleaved(range(count + 1, 2 * count + 1), range(count))]
-    y = _rearranged(build, x, [*blocks, batch, *space], order, [batch, *map(build.Mul, space, blocks)])
-    return build.Slice(y, build.vector(before), build.Sub(build.Shape(y), build.vector(after)))
+@LAYERS.of("SpaceToBatch BatchToSpace")
+def move_blocks(build: Scope, x: Value, block: Value, before: Value, after: Value) -> Value:
+    """Each operand has an element for the batch too, which changes nothing."""
+    move = space_to_batch if build.layer.kind == "spacetobatch" else batch_to_space
+    widths = (build.Gather(build.vector(side), list(range(1, x.rank))) for side in (before, after))
+    return move(build, x, build.integers(block, "block shape")[1:], *widths)

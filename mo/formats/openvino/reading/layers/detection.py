@@ -1,13 +1,12 @@
 """The layers at the end of a detector."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from mo.errors import ModelError
 from mo.formats.openvino.reading.scope import LAYERS, DType, Scope
-from mo.formats.suppression import best, best_in_each_image, candidates_of
+from mo.formats.suppression import best, best_in_each_image, candidates_of, inclusive_limits, prior_sizes, without_swaps
 from mo.ir import Value, checked_axis, dtypes
 
 
@@ -28,9 +27,10 @@ def suppress(
     if build.layer.version < 5 or (sigma and sigma.scalar != 0):
         raise ModelError("soft suppression, and the padded results from before opset 5, are not supported")
     boxes, scores = build.cast(boxes, dtypes.FLOAT), build.cast(scores, dtypes.FLOAT)
-    thresholds = (build.flat(build.cast(each or build.constant(0), dtypes.FLOAT)) for each in (overlap, least))
+    overlap, least = (build.flat(build.cast(each or build.constant(0), dtypes.FLOAT)) for each in (overlap, least))
+    limits = inclusive_limits(build, build.vector(most or 0), overlap)
     centered = {"corner": None, "center": 1}[box_encoding]
-    picks = build.NonMaxSuppression(boxes, scores, build.vector(most or 0), *thresholds, center_point_box=centered)
+    picks = build.NonMaxSuppression(boxes, scores, *limits, least, center_point_box=centered)
     values = build.GatherND(scores, picks)
     if sort_result_descending:
         values, order = best(build, values, -1)
@@ -61,15 +61,7 @@ def prior_boxes(
 ) -> Value:
     if fixed_size or not scale_all_sizes:
         raise ModelError("fixed_size, and sizes that are not all scaled, are not supported")
-    ratios = [1.0]
-    for ratio in aspect_ratio:
-        if all(abs(ratio - other) >= 1e-6 for other in ratios):
-            ratios += [ratio, 1 / ratio] if flip else [ratio]
-    sizes: list[tuple[float, float]] = []
-    for at, small in enumerate(min_size):
-        square, *others = [(small * math.sqrt(ratio), small / math.sqrt(ratio)) for ratio in ratios]
-        large = [(math.sqrt(small * each),) * 2 for each in max_size[at : at + 1]]
-        sizes += [square, *large, *others] if min_max_aspect_ratios_order else [square, *others, *large]
+    sizes = prior_sizes(min_size, max_size, aspect_ratio, flip=flip, squares_first=min_max_aspect_ratios_order)
     return _priors(build, cells, image, sizes, [step, step], offset if step else 0.5, clip, variance)
 
 
@@ -138,12 +130,14 @@ def detections(
 ) -> Value:
     if not share_location or not normalized or decrease_label_id:
         raise ModelError("only normalized boxes that all classes share are supported, without decrease_label_id")
-    boxes = _decoded(build, build.reshape(shifts, 0, -1, 4), priors, code_type, variance_encoded_in_target)
+    by_corners = {"corner": True, "center_size": False}[code_type.removeprefix("caffe.priorboxparameter.")]
+    boxes = _decoded(build, build.reshape(shifts, 0, -1, 4), priors, by_corners, variance_encoded_in_target)
     boxes = build.Clip(boxes, 0.0, 1.0) if clip_before_nms else boxes
     scores = build.move_axis(build.reshape(scores, 0, build.size(boxes, 1), -1), 1, 2)
     thresholds = (np.array([each], np.float32) for each in (nms_threshold, confidence_threshold))
     candidates = candidates_of(build, scores, background_label_id, top_k)
-    picks = build.NonMaxSuppression(boxes, candidates, build.sizes(scores, 2), *thresholds)
+    extents = without_swaps(build, *build.split(boxes, [2, 2], -1)) if by_corners else boxes
+    picks = build.NonMaxSuppression(extents, candidates, build.sizes(scores, 2), *thresholds)
     picks = best_in_each_image(build, picks, scores, keep_top_k[0])
     corners = build.GatherND(boxes, build.Gather(picks, [0, 2], axis=1))
     columns = [
@@ -161,11 +155,11 @@ def detections(
     return build.reshape(rows, 1, 1, room, 7)
 
 
-def _decoded(build: Scope, shifts: Value, priors: Value, code_type: str, are_scaled: bool) -> Value:
+def _decoded(build: Scope, shifts: Value, priors: Value, by_corners: bool, are_scaled: bool) -> Value:
     anchors = build.reshape(build.Gather(priors, 0, axis=1), 0, -1, 4)
     if not are_scaled:
         shifts = build.Mul(shifts, build.reshape(build.Gather(priors, 1, axis=1), 0, -1, 4))
-    if not {"corner": False, "center_size": True}[code_type.removeprefix("caffe.priorboxparameter.")]:
+    if by_corners:
         return build.Add(anchors, shifts)
     (low, high), (move, growth) = (build.split(each, [2, 2], -1) for each in (anchors, shifts))
     sides = build.Sub(high, low)

@@ -1,7 +1,7 @@
 """Layers that measure, reshape, join, split, repeat or pad."""
 
 from mo.errors import ModelError
-from mo.formats.indexing import split_with_rest, tiled
+from mo.formats.indexing import mirrored, split_with_rest, tiled
 from mo.formats.openvino.reading.layers.quantization import regrouped
 from mo.formats.openvino.reading.scope import LAYERS, DType, Scope
 from mo.ir import Value, dtypes
@@ -99,14 +99,7 @@ def tile(build: Scope, x: Value, repeats: Value) -> Value:
 
 @LAYERS.of("Pad")
 def pad(build: Scope, x: Value, before: Value, after: Value, value: Value | None = None, *, pad_mode: str) -> Value:
-    if pad_mode != "symmetric":
-        mode = {"constant": None, "edge": "edge", "reflect": "reflect"}[pad_mode]
-        return build.Pad(x, build.vector(before, after), build.scalar(value) if value and not mode else None, mode=mode)
-    for axis in range(x.rank):
-        low, high = (build.Gather(build.vector(each), axis) for each in (before, after))
-        if (low.scalar, high.scalar) != (0, 0):
-            size = build.size(x, axis)
-            places = build.Range(build.Neg(low), build.Add(size, high), 1)
-            places = build.Max(places, build.Sub(-1, places))
-            x = build.Gather(x, build.Min(places, build.Sub(build.Sub(build.Mul(size, 2), 1), places)), axis=axis)
-    return x
+    if pad_mode == "symmetric":
+        return mirrored(build, x, build.vector(before), build.vector(after))
+    mode = {"constant": None, "edge": "edge", "reflect": "reflect"}[pad_mode]
+    return build.Pad(x, build.vector(before, after), build.scalar(value) if value and not mode else None, mode=mode)
