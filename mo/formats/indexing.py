@@ -56,9 +56,9 @@ def mirrored(build: Translator, x: Value, before: Value, after: Value) -> Value:
         if known is None or any(known[axis :: x.rank]):
             low, high = build.Gather(before, axis), build.Gather(after, axis)
             size = build.size(x, axis)
-            places = build.Range(build.Neg(low), build.Add(size, high), 1)
-            places = build.Max(places, build.Sub(-1, places))
-            x = build.Gather(x, build.Min(places, build.Sub(build.Sub(build.Mul(size, 2), 1), places)), axis=axis)
+            kept = build.Range(build.Max(build.Neg(low), 0), build.Add(size, build.Min(high, 0)), 1)  # below 0 crops
+            front, last = build.Range(build.Sub(low, 1), -1, -1), build.Sub(size, 1)
+            x = build.Gather(x, build.vector(front, kept, build.Range(last, build.Sub(last, high), -1)), axis=axis)
     return x
 
 
