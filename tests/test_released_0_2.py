@@ -29,7 +29,7 @@ RULES_AND_FAMILIES = """
     shift_as_convolution sizes_as_scales square_as_product tiled_attention transpose_before_flattening
     unsigned_weights
     """
-METHODS = {mo.Graph: "check copy edit remove_input remove_output value", Rewrite: "decline"}
+METHODS = {mo.Graph: "check copy edit output_names remove_input remove_output value", Rewrite: "decline"}
 FIELDS = {
     Options: """
     calibrate dim dump exact fp16_io keep_precision max_error only precision rename saved_model_tags signature

@@ -47,9 +47,8 @@ def _options(arguments: Namespace) -> Options:
 
 
 def _output(arguments: Namespace) -> Path:
-    return destination(
-        arguments.model, arguments.destination, arguments.output_dir, arguments.model_name, arguments.suffix
-    )
+    models = [arguments.model, arguments.other] if arguments.command == "merge" else [arguments.model]
+    return destination(models, arguments.destination, arguments.output_dir, arguments.model_name, arguments.suffix)
 
 
 def _convert(arguments: Namespace) -> int:
@@ -144,7 +143,7 @@ def _bench(arguments: Namespace) -> int:
 def _infer(arguments: Namespace) -> int:
     from mo.pipeline.inspection import tensors_of
 
-    output = None if arguments.destination is None else destination(arguments.model, arguments.destination)
+    output = None if arguments.destination is None else destination([arguments.model], arguments.destination)
     if output is not None and output.suffix.lower() != ".onnx":
         raise UsageError(f"mo infer stores shapes in ONNX; `mo convert` writes {output}")
     with terminal.progress("infer") as announce:

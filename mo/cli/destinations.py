@@ -11,7 +11,7 @@ _MODEL_SUFFIXES = (".onnx", ".xml")
 
 
 def destination(
-    model: str, out: str | None, folder: str | None = None, name: str | None = None, suffix: str | None = None
+    models: list[str], out: str | None, folder: str | None = None, name: str | None = None, suffix: str | None = None
 ) -> Path:
     if out is not None and folder is not None:
         raise UsageError("-o and --output-dir conflict: give one")
@@ -21,11 +21,11 @@ def destination(
         if suffix is not None and not out.lower().endswith(suffix):
             raise UsageError(f"--format conflicts with -o {out}: that format's files end in {suffix}")
         return Path(out)
-    folder, source, suffix = out or folder, Path(os.path.abspath(model)), suffix or ".onnx"
+    folder, source, suffix = out or folder, Path(os.path.abspath(models[0])), suffix or ".onnx"
     if name is None:
         name = (source.name if os.path.isdir(source) else source.stem) + ("" if folder else ".optimized")
     path = Path(folder or "", name + suffix)
-    if os.path.realpath(path) == os.path.realpath(source):
+    if os.path.realpath(path) in map(os.path.realpath, models):
         raise UsageError(f"the result would replace the model; if that is meant, say -o {path}")
     return path
 

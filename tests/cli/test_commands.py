@@ -71,6 +71,7 @@ def test_where_the_result_goes(mo, line, written):
         ("convert model.onnx -m model.onnx", "name one model"),
         ("convert model.onnx out.onnx", "'out.onnx' is not expected"),
         ("convert model.onnx -o .", "would replace the model"),
+        ("merge first/model.onnx model.onnx -o .", "would replace the model"),
         ("-m model.onnx -n model", "would replace the model"),
         ("convert model.onnx --output a.xml", "use -o a.xml"),
         ("convert model.onnx --mean_values [x]", "--mean-values: "),
