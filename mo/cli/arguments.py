@@ -24,12 +24,12 @@ _TRUTH = {"true": True, "false": False}
 
 
 class _Stored(argparse.Action):
-    """A flag that takes a list adds to it when it is repeated, where argparse would silently keep only the last."""
+    """The last of a repeated flag counts, as in argparse, but not silently: `--input a --input b` loses `a`."""
 
     def __call__(self, parser: object, namespace: object, values: object, option_string: str | None = None) -> None:
-        takes_list = str(self.metavar).endswith((",...", "SPEC", "SHAPES", "VALUES"))
-        earlier = getattr(namespace, self.dest) if takes_list else None
-        setattr(namespace, self.dest, f"{earlier},{values}" if earlier else values)
+        if option_string and getattr(namespace, self.dest) not in (self.default, values):
+            terminal.tell("warning", f"{option_string} is given more than once; only the last counts")
+        setattr(namespace, self.dest, values)
 
 
 class _Parser(argparse.ArgumentParser):

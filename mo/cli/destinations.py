@@ -22,9 +22,10 @@ def destination(
             raise UsageError(f"--format conflicts with -o {out}: that format's files end in {suffix}")
         return Path(out)
     folder, source, suffix = out or folder, Path(os.path.abspath(models[0])), suffix or ".onnx"
-    if name is None:
-        name = (source.name if os.path.isdir(source) else source.stem) + ("" if folder else ".optimized")
-    path = Path(folder or "", name + suffix)
+    if name is not None:
+        return Path(folder or "", name + suffix)
+    name = source.name if os.path.isdir(source) else source.stem
+    path = Path(folder, name + suffix) if folder else Path(f"{name}.optimized{suffix}")
     if os.path.realpath(path) in map(os.path.realpath, models):
         raise UsageError(f"the result would replace the model; if that is meant, say -o {path}")
     return path

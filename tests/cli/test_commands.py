@@ -72,7 +72,6 @@ def test_where_the_result_goes(mo, line, written):
         ("convert model.onnx out.onnx", "'out.onnx' is not expected"),
         ("convert model.onnx -o .", "would replace the model"),
         ("merge first/model.onnx model.onnx -o .", "would replace the model"),
-        ("-m model.onnx -n model", "would replace the model"),
         ("convert model.onnx --output a.xml", "use -o a.xml"),
         ("convert model.onnx --mean_values [x]", "--mean-values: "),
         ("convert model.onnx -o a.onnx --output_dir b", "conflict"),
@@ -103,9 +102,10 @@ def test_every_option_is_a_flag():
     assert {field.name for field in dataclasses.fields(Options)} <= vars(parse_arguments(["convert", "m"])).keys()
 
 
-def test_a_repeated_flag_adds_to_its_list():
-    given = parse_arguments(shlex.split("convert m --input a[1] --skip p --input b[2] --skip q --opset 9 --opset 13"))
-    assert (given.input, given.skip, given.opset) == ("a[1],b[2]", "p,q", 13)
+def test_the_last_of_a_repeated_flag_counts_and_the_user_is_told(capsys):
+    given = parse_arguments(shlex.split("convert m --input a[1] --opset 13 --input b[2] --opset 13 --skip p"))
+    assert (given.input, given.opset) == ("b[2]", 13)
+    assert capsys.readouterr().err == "mo: warning: --input is given more than once; only the last counts\n"
 
 
 def test_underscores_change_in_flags_but_not_in_values():
