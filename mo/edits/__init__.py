@@ -10,9 +10,9 @@ from typing import Any
 
 from mo.edits.reference import Reference
 from mo.ir import Graph
-from mo.options import Options, asks_for_edits, names_tensors
+from mo.options import Options, asks_for_edits
 
-__all__ = ["apply_edits", "asks_for_edits", "names_tensors", "share_dims"]
+__all__ = ["apply_edits", "share_dims"]
 
 
 def share_dims(given: Any, graphs: Sequence[Graph]) -> list[dict[str, Any] | None]:

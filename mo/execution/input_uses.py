@@ -38,7 +38,7 @@ def is_called_mask(name: str) -> bool:
 
 
 def uses_of(entry: Input) -> InputUses:
-    uses = InputUses(entry.declared.name, entry.value.info, entry.default)
+    uses = InputUses(entry.name, entry.value.info, entry.default)
     dtype = entry.value.dtype
     if entry.default is not None or dtype not in dtypes.INTEGERS | dtypes.FLOATS:
         uses.mask = Mask.FLAGS if dtype == dtypes.BOOL else None

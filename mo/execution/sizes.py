@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from mo.execution.chance import draws
 from mo.execution.input_uses import is_called_mask
 from mo.execution.lenient_kernels import misfits, room_for_windows
 from mo.ir import Graph, Shape, Value, dtypes
@@ -106,14 +107,14 @@ class SizeChooser:
         inner = {symbol for shape in shapes for dim in shape[1:] for symbol in _free_symbols(dim)}
         counting = {dim for shape in shapes if len(shape) == 3 and shape[0] in (1, 2) for dim in shape[1:2]}
         self._extents = inner - {symbol for dim in counting for symbol in _free_symbols(dim)}
-        masks = [entry.value.info.shape or () for entry in graph.inputs if is_called_mask(entry.declared.name)]
+        masks = [entry.value.info.shape or () for entry in graph.inputs if is_called_mask(entry.name)]
         self._masks = {symbol for shape in masks for dim in shape[-1:] for symbol in _free_symbols(dim)}
         self._named = {name: size for name, size in graph.model.sizes.items() if self._decided(size)}
         self._sums = _named_sums(self._named)
         self._outputs = [dim for value in graph.outputs for dim in _shape_or_unknown(value)]
         self._shapes: Counter[Shape] = Counter(value.info.shape or () for node in graph for value in node.outputs)
         self._shapes.update(shapes)
-        self._draws = any(not node.op.domain and not node.bodies and node.op.is_random(node) for node in graph.walk())
+        self._draws = any(map(draws, graph))
         flags = (flag for node in graph for v in node.outputs if v.dtype == dtypes.BOOL for flag in v.dims or ())
         self._flags = [flag for flag in dict.fromkeys(flags) if isinstance(flag, Expr) and self._decided(flag)]
         self._conditions = [c for c in dict.fromkeys(self._gather(graph)) if all(map(self._decided, c.dims))]

@@ -52,7 +52,7 @@ def _read(source: PathLike | Mapping[str, Any]) -> Arrays:
 def read_feed(source: PathLike | Mapping[str, Any], graph: Graph, flag: str) -> Arrays:
     """An .npz file or a mapping, checked against the graph's inputs. Errors name the flag and the file."""
     arrays, origin = _read(source), flag if isinstance(source, Mapping) else f"{flag}: {os.fspath(source)}"
-    inputs = {entry.declared.name: entry for entry in graph.inputs}
+    inputs = {entry.name: entry for entry in graph.inputs}
     if unknown := [name for name in arrays if name not in inputs]:
         raise UsageError(f"{origin} holds {unknown[0]!r}, but the model's inputs are {list(inputs)}")
     for name, entry in inputs.items():
@@ -70,13 +70,13 @@ def _as_input(given: Any, entry: Input, origin: str) -> Any:
     )
     if not fits or not np.can_cast(array.dtype, wanted, "same_kind"):
         held = f"{array.dtype}{list(array.shape)}"
-        raise UsageError(f"{origin} holds {held} for {entry.declared.name!r}, which is {entry.value.info}")
+        raise UsageError(f"{origin} holds {held} for {entry.name!r}, which is {entry.value.info}")
     return array.astype(wanted, copy=False)
 
 
 def _as_outputs(arrays: Arrays, graph: Graph) -> Arrays:
     """Arrays go by the outputs' names, or by their order, as `numpy.savez(path, *outputs)` keeps it."""
-    names = [declared.name for declared in graph.declared_outputs]
+    names = graph.output_names
     if arrays and arrays.keys() <= set(names):
         return arrays
     for prefix in ("", "arr_"):

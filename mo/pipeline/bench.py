@@ -103,7 +103,7 @@ def _generated(graph: Graph) -> Arrays:
 
 
 def _suits(feed: Arrays, graph: Graph) -> bool:
-    values = {entry.declared.name: entry.value for entry in graph.inputs if entry.default is None}
+    values = {entry.name: entry.value for entry in graph.inputs if entry.default is None}
     return feed.keys() == values.keys() and all(
         isinstance(array := feed[name], np.ndarray)
         and dtypes.of(array.dtype) == value.dtype

@@ -53,7 +53,7 @@ def tensors_of(graph: Graph) -> list[TensorFacts]:
     def within(scope: Graph, depth: int) -> Iterator[TensorFacts]:
         ends = {value: end.name for value, end in zip(scope.outputs, scope.declared_outputs, strict=True)}
         for entry in scope.inputs:
-            yield _facts(entry.declared.name, "input", entry.value.info, printer, depth)
+            yield _facts(entry.name, "input", entry.value.info, printer, depth)
         for node in scope.sorted_nodes():
             for value in node.outputs:
                 if value.name:
@@ -79,7 +79,7 @@ def inspect(graph: Graph) -> Inspection:
     costs = {node: _cost(node) for node in graph}
     weights = [value.const for value in graph.constants()] + [entry.default for entry in graph.inputs]
     return Inspection(
-        inputs=[_facts(entry.declared.name, "input", entry.value.info, printer) for entry in graph.inputs],
+        inputs=[_facts(entry.name, "input", entry.value.info, printer) for entry in graph.inputs],
         outputs=[
             _facts(end.name, "output", value.info, printer)
             for end, value in zip(graph.declared_outputs, graph.outputs, strict=True)

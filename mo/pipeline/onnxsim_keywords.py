@@ -37,11 +37,11 @@ def as_options(arguments: Sequence[Any], keywords: Mapping[str, Any], graph: Gra
     }
     given.setdefault("freeze_defaults", not given.pop("mutable_initializer", False))
     if shapes := {**given.pop("input_shapes", {}), **given.pop("overwrite_input_shapes", {})}:
-        order = [entry.declared.name for entry in graph.inputs]
+        order = [entry.name for entry in graph.inputs]
         named = {order[0] if name in (None, "") else name: list(shape) for name, shape in shapes.items()}
         given["input"] = {**{name: named[name] for name in order if name in named}, **named}
     if unused := given.pop("unused_output", ()):
-        ends = [end.name for end in graph.declared_outputs]
+        ends = graph.output_names
         if wrong := [name for name in unused if name not in ends]:
             raise UsageError(f"unused_output: no output is named {wrong[0]!r}; there are {listed(ends)}")
         given["output"] = [[name for name in ends if name not in unused]]

@@ -47,7 +47,7 @@ class Summary:
 
 def _interface(graph: Graph) -> tuple[dict[str, str], dict[str, str]]:
     ends = zip(graph.declared_outputs, graph.outputs, strict=True)
-    inputs = {entry.declared.name: str(entry.value.info) for entry in graph.inputs}
+    inputs = {entry.name: str(entry.value.info) for entry in graph.inputs}
     return inputs, {end.name: str(value.info) for end, value in ends}
 
 

@@ -7,10 +7,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from mo.errors import UsageError
+from mo.execution.chance import draws
 from mo.execution.runtime import Runtime
 from mo.execution.supplied import read_feed, supplied_runs
 from mo.execution.trials import NoTrialError
-from mo.ir import Graph, Node
+from mo.ir import Graph
 from mo.ir.provenance import name_nodes
 from mo.options import Options, listed
 from mo.precision.budget import Outcome, meeting_budget, outcome_of, worst
@@ -23,6 +24,7 @@ from mo.precision.scheme import Exceptions, Scheme
 
 _MOST_RANKING_FEEDS = 4  # for a budget or for branches; one is enough for a report
 _RANKING_WORK = 1 << 35  # weights times runs, for a report alone: some minutes
+_NODE_WORK = 1 << 13  # weights; counting nodes too keeps the ranking of many small layers from growing as their square
 _FEWEST_RANKING_RUNS = 8
 
 
@@ -65,7 +67,8 @@ def _measured(scheme: Scheme, runner: Runner, samples: Samples) -> tuple[Outcome
     if not scheme.plan:
         return outcome, []
     feeds = samples.feeds[: _MOST_RANKING_FEEDS if has_bodies(graph) else 1]
-    work = len(feeds) * sum(value.const.size for value in graph.constants() if value.const)
+    weights = sum(value.const.size for value in graph.constants() if value.const)
+    work = len(feeds) * (weights + _NODE_WORK * sum(map(len, graph.scopes())))
     return outcome, ranked(graph, scheme.plan, feeds, runner, max(_RANKING_WORK // work, _FEWEST_RANKING_RUNS))
 
 
@@ -85,11 +88,6 @@ def _loss(scheme: Scheme, outcome: Outcome, harms: list[Harm]) -> Loss:
     return Loss(mode, lowered, kept, outputs=outcome.outputs, layers=list(map(layer_loss, harms)))
 
 
-def _draws(node: Node) -> bool:
-    """An operator of another domain calls itself random merely because it is unknown."""
-    return not node.bodies and not node.op.domain and node.op.is_random(node)
-
-
 def _warnings(scheme: Scheme, loss: Loss, harms: list[Harm]) -> list[str]:
     request, notes = scheme.request, []
     if not scheme.plan:
@@ -98,7 +96,7 @@ def _warnings(scheme: Scheme, loss: Loss, harms: list[Harm]) -> list[str]:
         notes.append("convolutions store their weights in int8, but compute in int8 only with --calibrate")
     if request.max_error is not None and loss.inputs == "generated":
         notes.append("--max-error was judged on generated inputs; give real ones with --verify-with or --calibrate")
-    if loss.outputs and (drawing := [node.name for node in scheme.graph.walk() if _draws(node)]):
+    if loss.outputs and (drawing := [node.name for node in scheme.graph.walk() if not node.bodies and draws(node)]):
         notes.append(f"the measured loss includes what differs from run to run, as these are random: {listed(drawing)}")
     if idle := [node.name for harm in harms if not harm.error for node in harm.layers if node.graph.parent]:
         notes.append(f"the inputs may not reach these layers, whose loss would then be unmeasured: {listed(idle)}")

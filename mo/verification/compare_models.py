@@ -25,11 +25,11 @@ def verify_models(source: ModelLike, result: ModelLike, options: Options) -> Ver
         Runtime(options.custom_ops_library) as runtime,
     ):
         graph, other = read_model(source, options), read_model(result, options)
-        kept = {entry.declared.name for entry in other.inputs}
+        kept = {entry.name for entry in other.inputs}
         infer_graph(graph)
         baseline = Baseline(source, Reference(), runtime, Path(scratch), options)
         # An initializer that only the source lets be overridden keeps its value.
-        graph.inputs = [entry for entry in graph.inputs if entry.default is None or entry.declared.name in kept]
+        graph.inputs = [entry for entry in graph.inputs if entry.default is None or entry.name in kept]
         verifier = Verifier(baseline, graph, options, runtime)
         verdict, mismatch = verifier.judge(result, other), verifier.mismatch
         if mismatch and mismatch.trial and mismatch.output and baseline.model and format_of(result) == ONNX:

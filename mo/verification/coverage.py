@@ -31,7 +31,7 @@ class Coverage:
 
     def __init__(self, graph: Graph, freed: Collection[str], tolerance: Tolerance) -> None:
         self.branches, self.flow, self._tolerance = Branches(graph), Dataflow(graph), tolerance
-        shapes = {entry.declared.name: entry.value.info.shape or () for entry in graph.inputs}
+        shapes = {entry.name: entry.value.info.shape or () for entry in graph.inputs}
         self._axes = [
             (name, axis) for name in freed for axis, dim in enumerate(shapes.get(name, ())) if not isinstance(dim, int)
         ]

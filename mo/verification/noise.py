@@ -16,8 +16,7 @@ from onnx.helper import make_node
 
 from mo.execution.arrays import Arrays
 from mo.execution.runnable import Runnable, constant_node, scopes
-from mo.ir import Graph, Node, dtypes
-from mo.symbolic import is_opaque
+from mo.ir import Graph, dtypes
 
 # Relative errors: a few units in the last place, as summing in another order gives.
 _JITTER = {dtypes.FLOAT16: 1e-3, dtypes.FLOAT: 1e-6, dtypes.DOUBLE: 2e-15}
@@ -39,29 +38,8 @@ def rounded_values(graph: Graph) -> dict[str, int]:
     }
 
 
-def random_outputs(graph: Graph) -> dict[str, bool]:
-    """The outputs that depend on a random operator, each with whether its shape may be random too."""
-    tainted: set[Node | None] = set()
-    for node in graph.sorted_nodes():
-        if _draws(node) or not tainted.isdisjoint(graph.predecessors(node)):
-            tainted.add(node)
-    return {
-        declared.name: value.info.shape is None or any(map(is_opaque, value.info.shape))
-        for declared, value in zip(graph.declared_outputs, graph.outputs, strict=True)
-        if value.producer in tainted
-    }
-
-
 def is_quantized(graph: Graph) -> bool:
     return any(word in node.kind for node in graph.walk() for word in ("Quantize", "Dequantize", "QLinear", "Integer"))
-
-
-def _draws(node: Node) -> bool:
-    if node.bodies:
-        return any(_draws(inner) for body in node.bodies for inner in body)
-    # An unknown operator calls itself random only so that no rule touches it.
-    known = not node.op.domain or any(key[:2] == (node.op.domain, node.op.name) for key in node.graph.model.functions)
-    return known and node.op.is_random(node)
 
 
 def jittered(model: Runnable, values: Mapping[str, int], coarse: bool = False) -> Runnable:

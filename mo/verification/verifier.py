@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mo.errors import VerificationError
 from mo.execution.arrays import Arrays
+from mo.execution.chance import random_outputs
 from mo.execution.frameworks import Framework, NativeModel
 from mo.execution.runnable import Runnable
 from mo.execution.runtime import AbortedError, RunError, Runtime
@@ -23,7 +24,7 @@ from mo.verification.conditioning import Conditioning
 from mo.verification.default_session import DefaultSession
 from mo.verification.findings import SUPPLY, Findings, Mismatch, NothingToCompare
 from mo.verification.gaps import look_into_gaps
-from mo.verification.noise import is_quantized, random_outputs
+from mo.verification.noise import is_quantized
 from mo.verification.probing import Probe
 from mo.verification.source_runs import SourceRuns
 from mo.verification.verdict import OutputError, Status, Verdict
@@ -44,8 +45,8 @@ class Verifier:
         self.mismatch: Mismatch | None = None  # behind the last verdict, if that was a failure
         self.ill_conditioned = False  # the last verdict was held back by that
         self._source, self._options, self._assumes = SourceRuns(baseline, graph, options, assumes), options, assumes
-        self._inputs = [entry.declared.name for entry in graph.inputs]
-        self._outputs = [end.name for end in graph.declared_outputs]
+        self._inputs = [entry.name for entry in graph.inputs]
+        self._outputs = graph.output_names
         self._random, self._has_warnings = random_outputs(graph), bool(graph.model.notes)
         self._fine, self._coarse = Conditioning(baseline, runtime), Conditioning(baseline, runtime, coarse=True)
         self._across_frameworks = self._coarse if is_quantized(graph) else self._fine

@@ -58,7 +58,7 @@ class NativeModel:
     @staticmethod
     def of(framework: Framework, graph: Graph, options: Options) -> NativeModel:
         """The model that this graph has just been read from."""
-        inputs, outputs = [entry.declared.name for entry in graph.inputs], [end.name for end in graph.declared_outputs]
+        inputs, outputs = [entry.name for entry in graph.inputs], graph.output_names
         return NativeModel(framework, graph.model.files[0], inputs, outputs, options)
 
     def arguments(self, library: str | None) -> tuple[object, ...]:
