@@ -11,6 +11,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,8 @@ def parse(text: str | onnx.ModelProto, opset: int = 17, **weights: ArrayLike) ->
     listed = ", ".join(f'"{domain}": {number}' for domain, number in imports.items())
     model = onnx.parser.parse_model(f"<ir_version: {version}, opset_import: [{listed}]> g {text}")
     model.graph.initializer.extend(onnx.numpy_helper.from_array(np.asarray(w), name) for name, w in weights.items())
+    if all(end.HasField("type") for end in model.graph.output):
+        return model
     for end, typed in zip(model.graph.output, onnx.shape_inference.infer_shapes(model).graph.output, strict=True):
         if not end.HasField("type") and typed.type.tensor_type.elem_type:
             end.type.tensor_type.elem_type = typed.type.tensor_type.elem_type
@@ -69,7 +72,7 @@ def _session(model: onnx.ModelProto) -> Any:
 
 def run(model: onnx.ModelProto, feed: Feed) -> list[Any]:
     """The outputs in onnxruntime, with its optimizer off."""
-    return list(_session(model).run(None, feed))
+    return deepcopy(list(_session(model).run(None, feed)))  # in 1.23, an input that is an output dies with `feed`
 
 
 def _generated(model: onnx.ModelProto, base: int) -> dict[str, Array]:

@@ -29,6 +29,10 @@ def has_kernel(name: str, opset: int) -> bool:
     return _lacking(name, opset) is not None
 
 
+def runs_in_every_type(name: str, opset: int) -> bool:
+    return _lacking(name, opset) == {}
+
+
 def lacking_type(node: Node, opset: int | None = None) -> str | None:
     """Why onnxruntime could not run a node that can be written, at the model's opset or at this one."""
     opset = opset or node.graph.model.opset

@@ -10,6 +10,7 @@ from mo.options import Options
 from mo.pipeline.steps import new_job, run_steps
 from mo.protos.encoding import to_proto
 from mo.testing import assert_infers, assert_same, parse, run
+from tests.old_runtime import runnable
 
 IMAGE = "float[N,4,2,6] x"
 VECTORS = "float[4] a, float[4] b"
@@ -45,7 +46,8 @@ FUSED = [
 each_fused = pytest.mark.parametrize(("inputs", "outputs", "node"), FUSED, ids=[case[2] for case in FUSED])
 
 
-def single(inputs, outputs, node, opset=24):
+def single(inputs, outputs, node, opset=None):
+    opset = opset or (24 if node.startswith("Swish") else runnable(24))
     return parse(f"({inputs}) => ({outputs}) {{ {outputs} = {node} }}", opset)
 
 
@@ -70,7 +72,7 @@ def test_avoiding(inputs, outputs, node):
 @each_fused
 def test_down_and_up_again(inputs, outputs, node):
     model = source = single(inputs, outputs, node)
-    for opset in (11, 28):
+    for opset in (11, runnable(28)):
         model = converted(model, opset=opset)
         onnx.checker.check_model(model)
         assert_same(source, model, sizes=(1, 2))

@@ -15,8 +15,9 @@ from mo.ops.elementwise import Elementwise
 from mo.ops.reduce import Reduce
 from mo.passes.layout.permuting import NEW, order_of, permutable
 from mo.testing import run
+from tests.old_runtime import runnable
 
-OPSET = 24
+OPSET = runnable(24)
 DECLARING = sorted({op.kind for op in registered_ops().values() if type(op).axes is not Op.axes})
 
 
