@@ -17,7 +17,7 @@ IS_OLD = tuple(map(int, onnxruntime.__version__.split(".")[:2])) < (1, 32)
 # A test that meets one of these errors is skipped.
 _LACKS = re.compile(
     r"Unsupported model IR version|Unsupported opset-version"
-    r"|Could not find an implementation for (DeformConv|QuantizeLinear\(23\))"
+    r"|Could not find an implementation for (DeformConv|QuantizeLinear\(23\)|LpNormalization\(22\))"
 )
 
 # By fault, a part of the ID of each test that it spoils.
@@ -42,6 +42,7 @@ _FAULTS = {
     ],
     "counts the wrong padding in AveragePool": [
         "/avg_pool_inclusive]",
+        "test_avoiding[LRN",
         "count_include_pad=1, {}>(x)-strides=[2,3], pads=[1,0,2,1]]",
         'count_include_pad=1, {}>(x)-strides=[2,2], auto_pad="SAME_UPPER"]',
     ],
@@ -52,10 +53,16 @@ _FAULTS = {
         "test_activations_are_lowered_without_where[PRelu",
     ],
     "makes NaN of a row that Attention masks whole": [
+        *(f"test_{name}[Attention(q, k, v, m)]" for name in ("avoiding", "down_and_up_again", "folding")),
         "test_self_attention_is_one_node[masking1-]",
         "test_self_attention_is_one_node[m = Where(keep, s, never) w = Softmax(m) n = IsNaN(w)",
     ],
-    "refuses a valid node": ["test_dft_shapes[20-DFT<onesided=1, inverse=1>", "test_rotary.py::test_part_of_each_head"],
+    "reads beyond an axis that is too short to reflect": ['test_conversion[13 y = Pad<mode="reflect">'],
+    "refuses a valid node": [
+        "[LayerNormalization<axis=2>(x, a, b)]",
+        "test_dft_shapes[20-DFT<onesided=1, inverse=1>",
+        "test_rotary.py::test_part_of_each_head",
+    ],
     "confuses a function's overloads": ["test_overloads_stay_apart"],
     "fails in its own optimizer": ["test_updates_that_meet_are_all_added[0]"],
     "makes a Gemm before it looks for MatMulNBits": ["test_fixed_sizes_do_not_turn_it_into_a_float_gemm[int4"],
