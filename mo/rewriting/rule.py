@@ -145,6 +145,8 @@ RETIRED = frozenset(
         "scale_into_gemm",
         "normalization_as_bias",
         "reshapes_of_split",
+        "fuse_log_softmax",
+        "log_of_softmax",
     }
 )
 

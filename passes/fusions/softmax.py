@@ -1,4 +1,4 @@
-"""Softmax and LogSoftmax."""
+"""Softmax, where an exporter spells it out."""
 
 from __future__ import annotations
 
@@ -14,35 +14,17 @@ def _reduced(value: Value, kind: str) -> tuple[Value, int] | None:
     return (node.inputs[0], axes[0]) if node and axes and len(axes) == 1 else None
 
 
-def _normalizer(total: Value) -> tuple[Value, Value, int] | None:
-    """x, exp(x - max(x)) and the axis, given the sum of the second. Without the maximum, the source may overflow."""
-    if total.dtype in dtypes.FLOATS and (summed := _reduced(total, "ReduceSum")):
-        powers, axis = summed
-        if (exp := powers.made_by("Exp")) and (shift := exp.inputs[0].made_by("Sub")):
-            x, largest = shift.inputs
-            return (x, powers, axis) if _reduced(largest, "ReduceMax") == (x, axis) else None
-    return None
-
-
 @rule("Div", stage=Stage.FUSE)
 def fuse_softmax(node: Node, build: Rewrite) -> Values:
-    """e / sum(e) = softmax(x), where e = exp(x - max(x))"""
-    found = _normalizer(node.inputs[1])
-    return build.Softmax(found[0], axis=found[2]) if found and found[1] is node.inputs[0] else None
+    """e / sum(e) = softmax(x), where e = exp(x - max(x))
 
-
-@rule("Sub", stage=Stage.FUSE)
-def fuse_log_softmax(node: Node, build: Rewrite) -> Values:
-    """s - log(sum(exp(s))) = log_softmax(x), where s = x - max(x)"""
-    shifted, logarithm = node.inputs
-    found = (log := logarithm.made_by("Log")) and _normalizer(log.inputs[0])
-    if found and (exp := found[1].producer) and exp.inputs[0] is shifted:
-        return build.LogSoftmax(found[0], axis=found[2])
+    Without the maximum, the source may overflow.
+    """
+    powers, total = node.inputs
+    summed = _reduced(total, "ReduceSum")
+    if total.dtype not in dtypes.FLOATS or not summed or summed[0] is not powers:
+        return None
+    if (exp := powers.made_by("Exp")) and (shift := exp.inputs[0].made_by("Sub")):
+        (x, largest), axis = shift.inputs, summed[1]
+        return build.Softmax(x, axis=axis) if _reduced(largest, "ReduceMax") == (x, axis) else None
     return None
-
-
-@rule("Log", stage=Stage.FUSE)
-def log_of_softmax(node: Node, build: Rewrite) -> Values:
-    """log(softmax(x)) = log_softmax(x), which stays finite where the softmax underflows to 0."""
-    softmax = node.inputs[0].made_only_for("Softmax")
-    return build.node("LogSoftmax", softmax.inputs, softmax.attrs).output if softmax else None
