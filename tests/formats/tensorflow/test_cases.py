@@ -76,7 +76,7 @@ def test_another_opset(converted, name, opset):
     assert converted(name, opset=opset).opset_import[0].version == opset
 
 
-@pytest.mark.parametrize("form", ["frozen", "int8"])
-def test_dilated_convolutions_are_one_node_each(converted, form):
-    found = kinds(converted(f"dilated-{form}"))
+@pytest.mark.parametrize(("form", "opset"), [("frozen", 17), ("frozen", 13), ("int8", 17)])
+def test_dilated_convolutions_are_one_node_each(converted, form, opset):
+    found = kinds(converted(f"dilated-{form}", opset=opset))
     assert [found.count(kind) for kind in ("Conv", "Transpose", "Reshape", "Pad")] == [2, 2, 0, 0]
