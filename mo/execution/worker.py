@@ -32,6 +32,11 @@ class RunError(Exception):
         return found[1] if found else None
 
     @property
+    def too_new(self) -> bool:
+        """Whether the model's format is newer than the installed onnxruntime."""
+        return "Unsupported model IR version" in str(self)
+
+    @property
     def unknown_operator(self) -> bool:
         return "is not a registered function/op" in str(self)
 

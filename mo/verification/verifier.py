@@ -16,6 +16,7 @@ from mo.execution.trials import Trial
 from mo.formats.loading import ONNX, ModelLike
 from mo.ir import Graph
 from mo.options import Options, listed
+from mo.targets.kernels import runs_in_every_type
 from mo.verification.baseline import Baseline
 from mo.verification.branches import TAKEN
 from mo.verification.candidate import Candidate
@@ -121,11 +122,17 @@ class Verifier:
             result.load(self.runtime, self.baseline.scratch)
         except RunError as error:
             failure = Mismatch(f"{result.model.framework.name} cannot load the result: {error}")
-            if not isinstance(result.model, Runnable) or (self.baseline.format != ONNX and not error.unknown_operator):
+            if not isinstance(result.model, Runnable):
+                raise failure from error
+            if error.too_new:
+                raise NothingToCompare(f"the installed onnxruntime is too old to load the result ({error})") from error
+            kind, opset = error.missing_kernel, result.model.opset()
+            outdated = kind and opset and runs_in_every_type(kind, opset)  # in a newer onnxruntime
+            if self.baseline.format != ONNX and not (error.unknown_operator or outdated):
                 raise failure from error
             if unloadable := self.baseline.load():
                 raise NothingToCompare(unloadable) from error
-            source, kind, opset = self.baseline.model, error.missing_kernel, result.model.opset()
+            source = self.baseline.model
             if source and kind in source.operators() and source.opset() != opset:
                 reason = f"onnxruntime cannot run the result, as it lacks this {kind} at opset {opset}"
                 raise NothingToCompare(f"{reason}; opset {source.opset()} has it") from error
