@@ -95,6 +95,20 @@ def _groups(shapes: list[Shape]) -> dict[Symbol, frozenset[Symbol]]:
     return {symbol: crowds.get(place) or frozenset([symbol]) for symbol, place in places.items()}
 
 
+def _sizes_beside_caches(graph: Graph) -> set[Dim]:
+    """The inputs' sizes. For an input that is only joined to others, as a cache is, those of the whole."""
+    sizes, pending = set[Dim](), [entry.value for entry in graph.inputs]
+    seen = set(pending)
+    for value in pending:
+        readers = [node for node, _ in value.uses if node.kind != "Shape"]
+        if all(node.kind == "Concat" for node in readers):
+            pending += (new := {node.output for node in readers} - seen)
+            seen |= new
+        else:
+            sizes.update(_shape_or_unknown(value))
+    return sizes
+
+
 class SizeChooser:
     """Keeps what it needs of a freshly inferred graph, which may then be rewritten."""
 
@@ -112,6 +126,7 @@ class SizeChooser:
         self._named = {name: size for name, size in graph.model.sizes.items() if self._decided(size)}
         self._sums = _named_sums(self._named)
         self._outputs = [dim for value in graph.outputs for dim in _shape_or_unknown(value)]
+        self._assumed_positive = _sizes_beside_caches(graph) if nonempty else set()
         self._shapes: Counter[Shape] = Counter(value.info.shape or () for node in graph for value in node.outputs)
         self._shapes.update(shapes)
         self._draws = any(map(draws, graph))
@@ -160,11 +175,9 @@ class SizeChooser:
 
     def with_empty_input(self, sizes: Sizes) -> Sizes | None:
         """A size of 0 that surely leaves something in every output, as an empty key-value cache does."""
-        if self._nonempty:
-            return None
         for symbol in (symbol for symbol in reversed(self.symbols[-8:]) if symbol.expr not in self._sums):
             emptied = {**sizes, **dict.fromkeys(self._groups[symbol], 0)}
-            if all(size >= 1 for size in map(Evaluator(emptied), self._outputs)):
+            if all(size >= 1 for size in map(Evaluator(emptied), [*self._outputs, *self._assumed_positive])):
                 emptied = self._solve(emptied, _Weight.NAMED, fixed=symbol)
                 if not self._broken(emptied, _Weight.NAMED):
                     return emptied

@@ -102,7 +102,7 @@ class Verifier:
         self._weigh(found, self._fine if same_kernels else self._across_frameworks)
         found.remarks += filter(None, [self._basis(found), result.remark])
         if self._assumes and not self._source.supplied:
-            found.remarks.append(f"the inputs were {', '.join(sorted(self._assumes))}, as the target assumes")
+            found.remarks.append(f"the inputs met what the target assumes ({', '.join(sorted(self._assumes))})")
         if isinstance(result.model, Runnable) and not result.remark:
             self._try_default_session(result.model, found)
         look_into_gaps(self._source, self._probe(result, found), found)

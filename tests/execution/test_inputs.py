@@ -156,9 +156,12 @@ def test_masks_meet_a_targets_assumptions():
     assert masks(text, ["unpadded"]).all()
 
 
-@pytest.mark.parametrize(("assumes", "least"), [((), 0), (["nonempty"], 1)])
-def test_an_input_is_empty_only_where_that_fits(assumes, least):
-    model = parse("(float[3,2] x, float[past,width] cache) => (y) { y = Concat<axis=0>(x, cache) }")
+@pytest.mark.parametrize(
+    ("cached", "assumes", "least"),
+    [("Neg(cache)", (), 0), ("Neg(cache)", ["nonempty"], 1), ("Concat<axis=0>(cache)", ["nonempty"], 0)],
+)
+def test_an_input_is_empty_only_where_that_fits(cached, assumes, least):
+    model = parse(f"(float[3,2] x, float[past,width] cache) => (y) {{ c = {cached} y = Concat<axis=0>(x, c) }}")
     trials = TrialSearch(mo.load(model), assumes).record(lambda feed: {})
     assert {trial.sizes["width"] for trial in trials} == {2}
     assert min(trial.sizes["past"] for trial in trials) == least
