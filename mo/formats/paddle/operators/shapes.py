@@ -24,7 +24,7 @@ def flatten(build: Scope, x: Value, *, start_axis: int = 1, stop_axis: int = 1) 
     if (start, stop) in ((1, x.rank), (0, x.rank - 1)):
         return build.Flatten(x, axis=start or stop)
     merged = build.ReduceProd(build.sizes(x, start, stop))
-    return build.Reshape(x, build.vector(build.sizes(x, 0, start), merged, build.sizes(x, stop)), allowzero=1)
+    return build.reshape(x, build.sizes(x, 0, start), merged, build.sizes(x, stop))
 
 
 @translates("", legacy="flatten2 flatten")
@@ -125,7 +125,7 @@ def flip(build: Scope, x: Value, *, axes: list[int]) -> Value:
 @translates("roll", "X ShiftsTensor|shifts -> Out", axes="axis")
 def roll(build: Scope, x: Value, shifts: Vector, *, axes: list[int]) -> Value:
     if not axes:
-        return build.Reshape(roll(build, build.flat(x), shifts, axes=[0]), build.Shape(x), allowzero=1)
+        return build.reshape(roll(build, build.flat(x), shifts, axes=[0]), build.Shape(x))
     return rolled(build, x, shifts, axes)
 
 
