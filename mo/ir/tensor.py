@@ -27,7 +27,7 @@ _T = TypeVar("_T")
 SMALL = 1024  # elements; tensors up to this size are simply held and computed in memory
 _LONGEST_READ = 1 << 30  # bytes; macOS refuses a read of 2 GB
 _DEEPEST_RECIPE = 40  # each level takes a few frames of the stack
-CHUNK_BYTES = 1 << 18  # small enough to stay in the processor's cache between reading and writing
+CHUNK_BYTES = 1 << 19  # small enough to stay in the processor's cache between reading and writing
 
 
 class DeclinedError(Exception):
