@@ -16,6 +16,7 @@ import onnx
 from mo import catalogue
 from mo.errors import ModelError, UsageError, VerificationError
 from mo.formats.loading import ModelLike, read_model
+from mo.formats.prefetch import prefetch
 from mo.formats.saving import Writer, writer_for
 from mo.formats.staging import staged
 from mo.ir import Graph
@@ -86,6 +87,7 @@ class _Converter:
             with self.stage("read"):
                 job = self.read(options)
                 before = Summary.declared(job.graph, self.source_bytes(job.graph))
+                prefetch(job.graph.model.files, before.bytes)
             self.run(job, [first])
             if not asks_for_edits(options) and not options.freeze_defaults:  # still the source's interface
                 before = before.with_interface_of(job.graph)
