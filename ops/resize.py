@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
 
 import numpy as np
 import onnx
@@ -40,6 +39,8 @@ _MOST_NUMERATOR, _MOST_DENOMINATOR = 32, 1024  # of a ratio that float32 multipl
 
 def scaled(size: Dim, scale: float) -> Dim:
     """floor(size * scale), if the standard's exact product and onnxruntime's float32 one agree on it."""
+    from fractions import Fraction  # it brings `decimal`, which is slow to load
+
     if not 0 < scale < math.inf:
         raise ModelError(f"a scale must be positive and finite, but is {scale}")
     if isinstance(size, int):

@@ -49,7 +49,7 @@ class Rewriter:
         self._stage = Stage.FOLD
         self._touched: OrderedDict[Node, None] = OrderedDict()  # a queue that holds no node twice
         self._stale: set[Node] = set()  # more is known of their inputs than when they were inferred
-        self._idle: set[Node] = set()  # no rule in use applied to them, and nothing has changed since
+        self._idle: set[Node | Rule] = set()  # nodes and whole-graph rules that were tried since the last change
         runaway = len(self.trace.steps) + _STEPS_PER_NODE * (sum(map(len, graph.scopes())) + 100)
         self._most_steps = runaway if settings.most_steps is None else min(settings.most_steps, runaway)
 
@@ -76,7 +76,9 @@ class Rewriter:
     def _sweep(self, everywhere: Stages, where_touched: Stages) -> bool:
         before = self.changes
         for rule in self._index[None, everywhere]:
-            self._try(rule, None)
+            if rule not in self._idle:
+                self._idle.add(rule)
+                self._try(rule, None)
         if everywhere == where_touched:  # the walk below reaches them all, and in order
             self._touched.clear()
         order = list(self.graph.walk())
@@ -86,7 +88,7 @@ class Rewriter:
             ahead.discard(node)
             if node.alive and node not in self._idle:
                 if everywhere == where_touched:
-                    self._idle.add(node)  # until a change shows otherwise
+                    self._idle.add(node)
                 self._visit(node, where_touched if node in woken else everywhere)
             while self._touched:
                 touched, _ = self._touched.popitem(last=False)
