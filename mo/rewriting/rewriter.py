@@ -49,7 +49,7 @@ class Rewriter:
         self._stage = Stage.FOLD
         self._touched: OrderedDict[Node, None] = OrderedDict()  # a queue that holds no node twice
         self._stale: set[Node] = set()  # more is known of their inputs than when they were inferred
-        self._idle: set[Node | Rule] = set()  # nodes and whole-graph rules that were tried since the last change
+        self._tried: dict[Node | Rule, Stages] = {}  # since the last change: for each node, and whole-graph rules
         runaway = len(self.trace.steps) + _STEPS_PER_NODE * (sum(map(len, graph.scopes())) + 100)
         self._most_steps = runaway if settings.most_steps is None else min(settings.most_steps, runaway)
 
@@ -60,7 +60,6 @@ class Rewriter:
             self._stage = stage
             new = frozenset(earlier for earlier in Stage if earlier <= stage) - active
             active |= new
-            self._idle.clear()
             self._sweep(new, active)
             self.trace.after_stage(stage.name.lower())
         # A change deep inside a long pattern is beyond the worklist's reach.
@@ -69,15 +68,14 @@ class Rewriter:
 
     def finish(self) -> None:
         self._stage = Stage.FINISH
-        self._idle.clear()
         self._sweep(frozenset({Stage.FINISH}), frozenset({Stage.FOLD, Stage.FINISH}))
         self.trace.exhausted = self.settings.most_steps is None and len(self.trace.steps) >= self._most_steps
 
     def _sweep(self, everywhere: Stages, where_touched: Stages) -> bool:
         before = self.changes
         for rule in self._index[None, everywhere]:
-            if rule not in self._idle:
-                self._idle.add(rule)
+            if rule not in self._tried:
+                self._tried[rule] = everywhere
                 self._try(rule, None)
         if everywhere == where_touched:  # the walk below reaches them all, and in order
             self._touched.clear()
@@ -86,10 +84,11 @@ class Rewriter:
         woken: set[Node] = set()
         for node in order:
             ahead.discard(node)
-            if node.alive and node not in self._idle:
-                if everywhere == where_touched:
-                    self._idle.add(node)
-                self._visit(node, where_touched if node in woken else everywhere)
+            if node.alive:
+                stages = where_touched if node in woken else everywhere
+                tried = self._tried.get(node)
+                self._tried[node] = stages if tried is None else stages | tried
+                self._visit(node, stages if tried is None else stages - tried)
             while self._touched:
                 touched, _ = self._touched.popitem(last=False)
                 if touched in ahead:
@@ -101,8 +100,9 @@ class Rewriter:
     def _visit(self, node: Node, stages: Stages) -> None:
         if node in self._stale:
             self._refresh(node)
+        runs = not node.graph.cannot_run
         for rule in self._index[node.op, stages]:
-            if (rule.required or not node.graph.cannot_run) and self._try(rule, node):
+            if (runs or rule.required) and self._try(rule, node):
                 return
 
     def _refresh(self, node: Node) -> None:
@@ -110,7 +110,7 @@ class Rewriter:
         for value, info in zip(node.outputs, infer_in_scope(node), strict=True):
             if (better := value.info.refined(info)) is not value.info:
                 value.info = better
-                self._idle.clear()
+                self._tried.clear()
                 self._wake(affected := readers(value))
                 self._stale.update(affected)
 
@@ -161,7 +161,7 @@ class Rewriter:
             trace.steps.append((rule.name, _place(node)))
         commit.apply()
         self.changes += 1
-        self._idle.clear()
+        self._tried.clear()
         self.merged_sizes |= commit.merged_sizes
         trace.grown = max(trace.grown + build.growth, 0)
         trace.assumed.update(dict.fromkeys(build.assumed))
