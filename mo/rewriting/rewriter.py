@@ -100,9 +100,8 @@ class Rewriter:
     def _visit(self, node: Node, stages: Stages) -> None:
         if node in self._stale:
             self._refresh(node)
-        runs = not node.graph.cannot_run
         for rule in self._index[node.op, stages]:
-            if (runs or rule.required) and self._try(rule, node):
+            if (rule.required or not node.graph.cannot_run) and self._try(rule, node):
                 return
 
     def _refresh(self, node: Node) -> None:
