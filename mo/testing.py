@@ -152,7 +152,7 @@ def _optimized(
 
 def listing(graph: Graph) -> str:
     """The nodes as text. Outputs have their names, other values are t0, t1, ... and large constants `const`."""
-    names: dict[Value, str] = {ABSENT: "", **{entry.value: entry.declared.name for entry in graph.inputs}}
+    names: dict[Value, str] = {ABSENT: "", **{entry.value: entry.name for entry in graph.inputs}}
     ends = {value: declared.name for value, declared in zip(graph.outputs, graph.declared_outputs, strict=True)}
     counter = iter(range(1 << 30))
 

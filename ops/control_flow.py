@@ -93,7 +93,7 @@ class Loop(_Passing):
 
     def _control_shapes(self, body: Graph) -> list[tuple[int, ...] | None]:
         """A runtime passes the counter and the condition as scalars or as vectors of one, as the body declares."""
-        declared = (declared_dims(entry.declared.type) for entry in body.inputs[:2])
+        declared = (entry.shape for entry in body.inputs[:2])
         return [None if dims is None else (1,) * len(dims) for dims in declared]
 
     def trips(self, node: Node) -> Dim | None:

@@ -14,7 +14,6 @@ from mo.errors import UsageError
 from mo.execution.arrays import Arrays
 from mo.formats.loading import PathLike
 from mo.ir import Graph, Input, dtypes
-from mo.ir.type_protos import declared_dims
 from mo.options import Options
 
 
@@ -62,9 +61,9 @@ def read_feed(source: PathLike | Mapping[str, Any], graph: Graph, flag: str) -> 
 
 
 def _as_input(given: Any, entry: Input, origin: str) -> Any:
-    if not (dtype := entry.declared.type.tensor_type.elem_type):
+    if not (dtype := entry.dtype):
         return given
-    array, wanted, dims = np.asarray(given), dtypes.to_numpy(dtype), declared_dims(entry.declared.type)
+    array, wanted, dims = np.asarray(given), dtypes.to_numpy(dtype), entry.shape
     fits = dims is None or (
         len(dims) == array.ndim and all(dim == n for dim, n in zip(dims, array.shape, strict=True) if type(dim) is int)
     )

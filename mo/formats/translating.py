@@ -147,7 +147,7 @@ class Translator(Builder):
 
     def finish(self, names: Sequence[str], outputs: Sequence[Value]) -> Graph:
         """Finishes the main graph. An output whose name is another's, or another input's, gains its position."""
-        inputs, taken = {entry.declared.name: entry.value for entry in self.graph.inputs}, set[str]()
+        inputs, taken = {entry.name: entry.value for entry in self.graph.inputs}, set[str]()
         for at, (name, value) in enumerate(zip(names, outputs, strict=True)):
             distinct = name
             while (

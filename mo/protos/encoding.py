@@ -55,10 +55,10 @@ class Encoder:
     def __init__(self, graph: Graph, shapes: Shapes = Shapes.MAIN_GRAPH) -> None:
         self.proto = onnx.ModelProto()
         self.large: list[tuple[onnx.TensorProto, Tensor]] = []  # each with all of its proto but the data
-        self.names: dict[Value, str] = {ABSENT: "", **{entry.value: entry.declared.name for entry in graph.inputs}}
+        self.names: dict[Value, str] = {ABSENT: "", **{entry.value: entry.name for entry in graph.inputs}}
         self.printer = Printer(graph.model.sizes)
         self._main, self._model, self._shapes = graph, graph.model, shapes
-        self._value_names = _Names([*self.names.values(), *(declared.name for declared in graph.declared_outputs)])
+        self._value_names = _Names([*self.names.values(), *graph.output_names])
         self._node_names = _Names()
         self._room_in_bodies = _MOST_IN_BODIES
         self._labels = SizeLabels(graph)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 
 from mo.ir import Graph
-from mo.ir.type_protos import declared_dims
 from mo.symbolic import Dim, is_opaque
 
 
@@ -14,7 +13,7 @@ class SizeLabels:
         self._inputs: dict[str, Dim] = {
             label: size
             for entry in graph.inputs
-            for label, size in zip(declared_dims(entry.declared.type) or (), entry.value.info.shape or (), strict=False)
+            for label, size in zip(entry.shape or (), entry.value.info.shape or (), strict=False)
             if isinstance(label, str)
         }
         self._taken = graph.model.sizes.keys() | self._inputs.keys()

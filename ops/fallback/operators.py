@@ -69,7 +69,7 @@ class Fallback(EvaluatedByReference, register=False):
             return infer_call(node, function)
         for body in node.bodies:
             # Nothing says what the operator feeds its body, so only the declared types count.
-            infer_body(body, [Info(entry.declared.type.tensor_type.elem_type) for entry in body.inputs].copy)
+            infer_body(body, [Info(entry.dtype) for entry in body.inputs].copy)
         if not self.is_known:
             return [Info(value.dtype) for value in node.outputs]  # as the file states them
         infos = infer_by_schema(node)

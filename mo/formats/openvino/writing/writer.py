@@ -35,7 +35,7 @@ class OpenVinoWriter:
 
 
 def _document(graph: Graph) -> Document:
-    inputs, outputs = [entry.declared.name for entry in graph.inputs], [end.name for end in graph.declared_outputs]
+    inputs, outputs = [entry.name for entry in graph.inputs], graph.output_names
     ends = zip([*inputs, *outputs], [*(entry.value for entry in graph.inputs), *graph.outputs], strict=True)
     if refusals := [f"{name!r} cannot be written: {why}" for name, value in ends if (why := type_obstacle(value))]:
         raise ModelError("; ".join(refusals))
