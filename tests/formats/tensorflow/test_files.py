@@ -10,6 +10,7 @@ import pytest
 import mo
 from mo.formats.loading import read_model
 from mo.formats.tensorflow.proto import MESSAGES
+from mo.formats.tflite.tables import Table
 from mo.ir.tensor import FileTensor
 from mo.testing import run
 
@@ -232,6 +233,21 @@ def test_keras_files(tmp_path, convert):
     for name in ("m.h5", "m.keras"):
         with pytest.raises(mo.ModelError, match=r"a Keras model; .*model\.export"):
             convert(tmp_path / name)
+
+
+def test_tensors_that_share_a_name(cases, tmp_path, convert):
+    """One weight has the name that numbering them would give to another."""
+    case = cases / "classifier-lite"
+    data = bytearray((case / "model.tflite").read_bytes())
+    tensors = Table(data, 0).tables(2)[0].tables(0)
+    for tensor in tensors:
+        start, _ = tensor.span(3)
+        name = b"t_3" if tensor is tensors[1] else b"t"
+        data[start - 4 : start + len(name)] = len(name).to_bytes(4, "little") + name
+    (tmp_path / "m.tflite").write_bytes(data)
+    feed, expected = (np.load(case / f"{kind}-0.npz") for kind in ("feeds", "expected"))
+    [y] = expected.values()
+    np.testing.assert_allclose(run(convert(tmp_path / "m.tflite"), dict(feed))[0], y, atol=1e-5)
 
 
 def test_a_file_that_is_only_called_tflite(tmp_path, convert):
