@@ -57,6 +57,16 @@ def test_slices_at_fed_bounds(same):
     )
 
 
+@pytest.mark.parametrize("fed", ["b", "c", "bc"])
+@pytest.mark.parametrize("end", [HIGHEST, 2**31 - 1, 1])
+@pytest.mark.parametrize("step", [-1, 1])
+def test_the_largest_end_is_the_front_when_going_backwards(same, fed, end, step):
+    given = ints(a=[3], b=[end], k=[0], c=[step])
+    feed = {"x": np.arange(5, dtype=np.float32), **{name: given.pop(name) for name in fed}}
+    inputs = ", ".join(f"int64[1] {name}" for name in fed)
+    same(f"(float[N] x, {inputs}) => (y) {{ y = Slice(x, a, b, k, c) }}", feeds=[feed], **given)
+
+
 @pytest.mark.parametrize(
     ("size", "call"),
     [

@@ -12,7 +12,7 @@ from mo.ir import Node, Value, checked_axis, dtypes
 from mo.ops.common import vector_length
 from mo.ops.slice import FAR, TO_END, Slice
 from mo.passes.common.value_ranges import modest_array
-from mo.symbolic import surely_equal
+from mo.symbolic import surely_at_least, surely_equal
 
 _REDUCTIONS = {"none": "none", "add": "sum", "mul": "prod", "max": "max", "min": "min"}
 
@@ -21,18 +21,30 @@ _REDUCTIONS = {"none": "none", "add": "sum", "mul": "prod", "max": "max", "min":
 def slice_(node: Node, net: Net) -> Port:
     """Slice"""
     (x, starts, ends), axes, steps = node.inputs[:3], node.input(3), node.input(4)
-    first, last = net.port(starts), net.port(ends)
-    if steps and steps.ints and ends.ints and min(steps.ints) < 0:
-        # Going backwards, onnxruntime takes the largest integer to mean "to the front".
-        pairs = zip(ends.ints, steps.ints, strict=True)
-        last = net.constant([-FAR if step < 0 and end in (FAR, TO_END) else end for end, step in pairs], ends.dtype)
-    if steps and min(steps.ints or [-1]) < 0 and min(starts.ints or [-FAR]) < -1:
+    backwards = steps and min(steps.ints or [-1]) < 0
+    first, last = net.port(starts), _backward_ends(net, ends, steps) if steps and backwards else net.port(ends)
+    if backwards and min(starts.ints or [-FAR]) < -1:
         # Going backwards from before the front, OpenVINO's parts disagree on whether the first element is taken.
         require(sliced := Slice().sliced_axes(node), "its axes are computed")
         sizes = net.convert(moves.sizes_of(net, x, sliced), starts.dtype)
         first = net.binary("Maximum", first, net.unary("Negative", sizes))
     strides = steps or net.constant(np.ones(vector_length(starts)), starts.dtype)
     return net.layer("Slice", [x, first, last, strides, *filter(None, [axes])], node.output)
+
+
+def _backward_ends(net: Net, ends: Value, steps: Value) -> Port:
+    """Going backwards, onnxruntime takes the largest integer to mean "to the front"."""
+    if ends.dims and all(surely_at_least(FAR - 1, end) for end in ends.dims):
+        return net.port(ends)
+    if ends.ints and steps.ints:
+        pairs = zip(ends.ints, steps.ints, strict=True)
+        return net.constant([-FAR if step < 0 and end in (FAR, TO_END) else end for end, step in pairs], ends.dtype)
+    if ends.ints:
+        turned = net.constant([-FAR if end in (FAR, TO_END) else end for end in ends.ints], ends.dtype)
+    else:
+        largest = [net.binary("Equal", ends, end) for end in (FAR, dtypes.integer_range(ends.dtype)[1])]
+        turned = net.select(net.binary("LogicalOr", *largest), net.constant(-FAR, ends.dtype), ends)
+    return net.select(net.binary("Less", steps, 0), turned, ends)
 
 
 @emitter("Gather")
