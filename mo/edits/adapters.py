@@ -88,10 +88,13 @@ def adapt_input(graph: Graph, entry: Input, adapter: Adapter) -> None:
         value = then("Cast", to=adapter.model_dtype)
     if adapter.reversed_axis is not None:
         value = then("Gather", np.array([2, 1, 0], np.int64), axis=adapter.reversed_axis)
-    if adapter.mean is not None:
-        value = then("Sub", adapter.mean)
-    if adapter.scale is not None:
-        value = then("Div", adapter.scale)
+    steps = {kind: operand for kind, operand in (("Sub", adapter.mean), ("Div", adapter.scale)) if operand is not None}
+    if widened := steps and adapter.model_dtype == dtypes.BFLOAT16:  # onnxruntime has no arithmetic in that type
+        value = then("Cast", to=dtypes.FLOAT)
+    for kind, operand in steps.items():
+        value = then(kind, operand.astype(np.float32) if widened else operand)
+    if widened:
+        value = then("Cast", to=adapter.model_dtype)
     for reader, port in readers:
         graph.set_input(reader, port, value)
     entry.default = None  # it was meant for the model's side of these nodes

@@ -11,6 +11,7 @@ import onnx
 
 from mo.edits.adapters import Adapter
 from mo.edits.reference import Reference
+from mo.errors import UsageError
 from mo.execution.arrays import Arrays
 from mo.ir import Array, dtypes
 from mo.ir.declarations import forget_sizes
@@ -68,8 +69,11 @@ class EditedReference(Reference):
     def _shown(self, name: str, y: Array) -> Array:
         if name in self.output_labels:
             y = _relaid(y, *self.output_labels[name])
-        with np.errstate(all="ignore"):
-            return y.astype(dtypes.to_numpy(self.output_types[name])) if name in self.output_types else y
+        try:
+            with np.errstate(all="ignore"):
+                return y.astype(dtypes.to_numpy(self.output_types[name])) if name in self.output_types else y
+        except (ValueError, OverflowError) as error:
+            raise UsageError(f"--output: {name!r} holds text that does not fit the new type: {error}") from error
 
 
 def _relaid(array: Array, old: list[str], new: list[str]) -> Array:

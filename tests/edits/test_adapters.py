@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 
 import mo
@@ -38,6 +39,20 @@ def test_only_floats_are_scaled_and_only_images_reversed(convert, normal):
     text = "(float16[1,3,2] x, int64[1,3] k) => (y, z) { y = Abs(x) z = Neg(k) }"
     x, k = normal(1, 3, 2).astype(np.float16), np.int64([[1, 2, 3]])
     convert(text, scale=2, reverse_input_channels=True).gives([abs(x[:, ::-1] / 2), -k], 1e-3, x=x, k=k)
+
+
+def test_bfloat16_is_normalized_in_a_form_that_runs(tmp_path):
+    source = parse("(bfloat16[3] x) => (y) { y = Cast<to=1>(x) }")
+    mo.convert_model(source, tmp_path / "out.onnx", input="x{f32}", mean_values="[1]", scale=4)
+    x = np.float32([1, 3, -6])
+    np.testing.assert_array_equal(run(onnx.load(tmp_path / "out.onnx"), {"x": x})[0], (x - 1) / 4)
+
+
+def test_labels_become_numbers_only_if_they_are_numbers(convert):
+    text = '(int64[1] k) => (y) {{ labels = Constant<value = string[2] {{"7", "{}"}}>()  y = Gather(labels, k) }}'
+    convert(text.format("12"), output="y{i32}").gives([np.int32([12])], k=np.int64([1]))
+    with pytest.raises(mo.UsageError, match=r"'y' holds text that does not fit the new type.*'cat'"):
+        convert(text.format("cat"), output="y{i32}")
 
 
 def test_verification_catches_an_edit_that_went_wrong(convert, normal, monkeypatch):
