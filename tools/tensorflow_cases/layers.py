@@ -148,3 +148,11 @@ def suppression_more(x, scores):
     shared = combined(boxes[:, :, :1], scores, 3, 40, 0.4, 0.4, clip_boxes=False)
     plain = tf.image.non_max_suppression(boxes[0, :, 0], scores[0, :, 0], 5)
     return shared, combined(boxes, scores, 2, 8, 0.3, 0.2, pad_per_class=True), plain
+
+
+@case("graph", x=real("n", 4, 3, 4, low=0, high=0.5), scores=real("n", 4, 3, low=0, high=1, step=2**-20))
+def suppression_of_nothing(x, scores):
+    """With two images, one call gets no boxes and the other no image."""
+    boxes, count = _corners(x), tf.shape(x)[0] - 2
+    combined = tf.image.combined_non_max_suppression
+    return combined(boxes[:, :count], scores[:, :count], 2, 5), combined(boxes[2:, :, :1], scores[2:], 2, 5)

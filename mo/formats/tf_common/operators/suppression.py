@@ -86,17 +86,20 @@ def suppress_by_class(
 ) -> list[Value]:
     """`boxes` are [batch, boxes, 1 or classes, 4], and `scores` [batch, boxes, classes]."""
     build.assume_rank(boxes, 4)
+    build.assume_rank(scores, 3)
+    spare = build.Max(build.Sub(1, build.size(boxes, 1)), 0)  # the places left empty need some box to point at
+    boxes, scores = build.pad_axis(boxes, 1, spare), build.pad_axis(scores, 1, spare, -math.inf)
     boxes, scores = build.transposed(boxes, 0, 2, 1, 3), build.transposed(scores, 0, 2, 1)
     batch, classes, count = (build.size(scores, axis) for axis in range(3))
     sets = build.size(boxes, 1)  # each set of boxes is suppressed as an image of its own
     grouped = build.reshape(scores, build.Mul(batch, sets), build.Div(classes, sets), count)
     left = _survivors(build, build.reshape(boxes, -1, count, 4), grouped, [per_class, overlap, least_score])
     most = build.Min(most, build.Mul(per_class, classes)) if pad_per_class else most
-    candidates = build.pad_axis(build.reshape(left, batch, -1), 1, most, -math.inf)
+    candidates = build.pad_axis(build.reshape(left, batch, build.Mul(classes, count)), 1, most, -math.inf)
     best, places = build.node("TopK", [candidates, most], outputs=2).outputs
     valid = build.Greater(best, -math.inf)
-    rows = build.trailing(build.Mod(places, build.Mul(sets, count)), 1)
-    chosen = build.GatherND(build.reshape(boxes, batch, -1, 4), rows, batch_dims=1)
+    rows = build.trailing(build.Mod(places, total := build.Mul(sets, count)), 1)
+    chosen = build.GatherND(build.reshape(boxes, batch, total, 4), rows, batch_dims=1)
     return [
         build.Where(build.trailing(valid, 1), build.Clip(chosen, 0, 1) if clip_boxes else chosen, 0),
         build.Where(valid, best, 0),
