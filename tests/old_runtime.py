@@ -25,6 +25,7 @@ _FAULTS = {
     "crashes on an empty input": [
         "i = TopK<axis=1, k=2>",
         "y = TopK(x, [3])",
+        "test_matches_the_framework[suppression_of_nothing-",
         "test_contrib.py::test_shapes[y-FusedMatMul<transA=1",
         "test_contrib.py::test_shapes[y, keys, values-MultiHeadAttention",
         "test_contrib.py::test_caches_grow",
