@@ -69,9 +69,11 @@ class EditedReference(Reference):
     def _shown(self, name: str, y: Array) -> Array:
         if name in self.output_labels:
             y = _relaid(y, *self.output_labels[name])
+        if name not in self.output_types:
+            return y
         try:
             with np.errstate(all="ignore"):
-                return y.astype(dtypes.to_numpy(self.output_types[name])) if name in self.output_types else y
+                return y.astype(dtypes.to_numpy(self.output_types[name]))
         except (ValueError, OverflowError) as error:
             raise UsageError(f"--output: {name!r} holds text that does not fit the new type: {error}") from error
 

@@ -21,13 +21,14 @@ _REDUCTIONS = {"none": "none", "add": "sum", "mul": "prod", "max": "max", "min":
 def slice_(node: Node, net: Net) -> Port:
     """Slice"""
     (x, starts, ends), axes, steps = node.inputs[:3], node.input(3), node.input(4)
-    backwards = steps and min(steps.ints or [-1]) < 0
-    first, last = net.port(starts), _backward_ends(net, ends, steps) if steps and backwards else net.port(ends)
-    if backwards and min(starts.ints or [-FAR]) < -1:
-        # Going backwards from before the front, OpenVINO's parts disagree on whether the first element is taken.
-        require(sliced := Slice().sliced_axes(node), "its axes are computed")
-        sizes = net.convert(moves.sizes_of(net, x, sliced), starts.dtype)
-        first = net.binary("Maximum", first, net.unary("Negative", sizes))
+    first, last = net.port(starts), net.port(ends)
+    if steps and min(steps.ints or [-1]) < 0:
+        last = _backward_ends(net, ends, steps)
+        if min(starts.ints or [-FAR]) < -1:
+            # Going backwards from before the front, OpenVINO's parts disagree on whether the first element is taken.
+            require(sliced := Slice().sliced_axes(node), "its axes are computed")
+            sizes = net.convert(moves.sizes_of(net, x, sliced), starts.dtype)
+            first = net.binary("Maximum", first, net.unary("Negative", sizes))
     strides = steps or net.constant(np.ones(vector_length(starts)), starts.dtype)
     return net.layer("Slice", [x, first, last, strides, *filter(None, [axes])], node.output)
 
